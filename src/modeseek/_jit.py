@@ -1,0 +1,83 @@
+"""Compiling: the decorators that every kernel uses, and their cache on disk."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import caching, types
+from numba.core.typeconv import Conversion
+from numba.extending import models, overload, register_model, typeof_impl
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# In a hot loop, `array[index(i)]` spares Numba's check for a negative index.
+index: Any = np.uint64
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # With no writable folder Numba raises; the kernel is then compiled in each process.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _PackageCache(function)
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call a function, inlined. It may use arrays but not allocate or return them."""
+    # Without _nrt, passing an array costs no atomic reference count.
+    options = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+    overload(function, jit_options=options, strict=False)(lambda *_types: function)
+    return function
+
+
+class Constant(int):
+    """An integer argument that is compiled into the kernel, so that loops over it unroll."""
+
+
+class _ConstantType(types.Integer):
+    """Like Numba's integer literal, which loses its value inside a tuple."""
+
+    def __init__(self, value: int) -> None:
+        super().__init__(f"Constant({value})", bitwidth=64, signed=True)
+        self.literal_value = value
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        conversion = context.can_convert(types.int64, other)
+        return conversion and max(conversion, Conversion.promote)
+
+    def __str__(self) -> str:
+        return "int64"  # Numba finds a number's dtype from this
+
+
+@register_model(_ConstantType)
+class _ConstantModel(models.IntegerModel):
+    def from_argument(self, _builder: Any, _value: Any) -> Any:
+        return self.be_type(self.fe_type.literal_value)
+
+
+@typeof_impl.register(Constant)
+def _type_constant(value: Constant, _context: object) -> Any:
+    return _ConstantType(int(value))
+
+
+class _PackageCache(caching.FunctionCache):
+    """Numba's cache, keyed on all kernel sources: its own misses a callee in another file."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = caching.IndexDataCacheFile(
+            self._cache_path, self._impl.filename_base, source_stamp=_hash_kernel_sources()
+        )
+
+
+@functools.cache
+def _hash_kernel_sources() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    compiled = (text for text in sources if b"modeseek._jit" in text or b"from numba" in text)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()

@@ -1,0 +1,194 @@
+"""The climb over an image window, for any number of bands, in two or three dimensions.
+
+Values are held as whole numbers of a tiny quantum, and positions relative to the starting pixel.
+Sums under the flat kernel are then exact in float32, so their order cannot matter: a mirrored
+image gives exactly the mirrored result, and so does any tile that holds a pixel's whole path.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
+
+from modeseek import _simd as simd
+from modeseek._jit import Constant, helper, index, kernel
+from modeseek._simd import Pointer, Vector
+
+LANES = simd.REGISTER_BYTES // 4
+# What a masked pixel holds: further from every real value than any radius.
+MASKED = 1e30
+# A Gaussian is cut off at these many standard deviations.
+GAUSSIAN_REACH, _GAUSSIAN_RANGE_REACH = 3.0, 5.0
+
+_TOLERANCE = 0.01  # of the radii
+# Pixels take each step together, so that the processor overlaps their independent work.
+_BATCH = 64
+
+
+class Density(NamedTuple):
+    """An image laid out for vector loads, with the kernel that makes it a density."""
+
+    planes: NDArray[float32]  # (depth, rows, band, padded columns), in quanta
+    columns: int
+    n_bands: Constant
+    gaussian: Constant
+    radii: tuple[float32, float32, float32]  # the window's half-size in pixels, on each axis
+    weights: tuple[float32, float32, float32]  # turn squared offsets into squared distances
+    squared_reach: float32  # of the window, as such a distance
+    squared_range: float32  # in quanta
+
+
+@kernel
+def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[float32]) -> None:
+    """Fill `shifts` with how far the value of each pixel from `start` on moves, in quanta."""
+    planes, n_bands = density.planes, density.n_bands
+    origins = np.empty((_BATCH, 3), np.int64)
+    # A state is (z, y, x) from the origin, then the bands.
+    states = np.empty((_BATCH, 3 + n_bands), float32)
+    sums = np.empty((_BATCH, 4 + (n_bands + 3) // 4 * 4), float32)
+    moving = np.empty(_BATCH, np.uint64)
+    squared_offsets = np.empty(planes.shape[1] + LANES, float32)
+    line, x = divmod(start, density.columns)
+    z, y = divmod(line, planes.shape[1])
+    for first in range(0, len(shifts), _BATCH):
+        n_pixels, n_moving = min(_BATCH, len(shifts) - first), 0
+        for i in range(n_pixels):
+            origins[i, 0], origins[i, 1], origins[i, 2] = z, y, x
+            states[i, 0] = states[i, 1] = states[i, 2] = 0
+            for band in range(n_bands):
+                states[i, 3 + band] = planes[index(z), index(y), band, index(x)]
+                shifts[index(first + i), band] = -states[i, 3 + band]
+            moving[index(n_moving)] = i
+            n_moving += states[i, 3] != float32(MASKED)
+            x += 1
+            if x == density.columns:
+                z, y, x = (z + 1, 0, 0) if y + 1 == planes.shape[1] else (z, y + 1, 0)
+
+        for _ in range(max_iter):
+            n_states, n_moving = n_moving, 0
+            if n_states == 0:
+                break
+            for slot in range(n_states):
+                at = moving[slot]
+                _sum_window(density, origins[at], states[at], squared_offsets, sums[at])
+            for slot in range(n_states):
+                moving[index(n_moving)] = at = moving[slot]
+                n_moving += _move(density, states[at], sums[at])
+
+        for i in range(n_pixels):
+            for band in range(n_bands):
+                shifts[index(first + i), band] += states[i, 3 + band]
+
+
+@helper
+def _move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> bool:
+    """Move `state` to the mean of its window, and say whether that was far enough to go on."""
+    if sums[3] == 0:
+        return False
+    travel = change = float32(0)
+    for axis in range(3):
+        position = sums[axis] / sums[3]
+        travel += (position - state[axis]) * (position - state[axis]) * density.weights[axis]
+        state[axis] = position
+    for band in range(density.n_bands):
+        step = np.rint(sums[4 + band] / sums[3])
+        change += step * step
+        state[3 + band] += step
+    reach = float32(GAUSSIAN_REACH**2 if density.gaussian else 1)
+    moved = reach * travel / density.squared_reach + change / density.squared_range
+    return moved > float32(_TOLERANCE**2)
+
+
+@helper
+def _sum_window(
+    density: Density,
+    origin: NDArray[np.int64],
+    state: NDArray[float32],
+    squared_offsets: NDArray[float32],
+    sums: NDArray[float32],
+) -> None:
+    """Fill `sums` with the weighted sums of (z, y, x, 1, each band less the state's)."""
+    planes, n_bands = density.planes, density.n_bands
+    depth, rows, _, stride = planes.shape
+    front, back = _span(state[0], density.radii[0], origin[0], depth)
+    top, bottom = _span(state[1], density.radii[1], origin[1], rows)
+    left, right = _span(state[2], density.radii[2], origin[2], density.columns)
+    zero = simd.zeros(float32, LANES)
+    lane = simd.lane_numbers(zero)
+    for row in range(top, bottom + 1, LANES):
+        dy = lane + row - state[1]
+        simd.store(squared_offsets, row - top, dy * dy * density.weights[1])
+
+    centre = simd.stack_array(float32, n_bands, LANES)
+    differences = simd.stack_array(float32, n_bands, LANES)
+    band_sums = simd.stack_array(float32, n_bands, LANES)
+    for band in range(n_bands):
+        simd.store(centre, band * LANES, simd.splat(state[3 + band], zero))
+        simd.store(band_sums, band * LANES, zero)
+    sum_z = sum_y = sum_x = total = zero
+    line = n_bands * stride
+    for z in range(front, back + 1):
+        dz = float32(z) - state[0]
+        first = ((origin[0] + z) * rows + origin[1] + top) * line + origin[2]
+        for column in range(left, right + 1, LANES):
+            x = lane + column
+            across = (x - state[2]) * (x - state[2]) * density.weights[2]
+            across = simd.where(x <= right, across + dz * dz * density.weights[0], MASKED)
+            weights = running = zero
+            at, end, row = first + column, first + column + (bottom - top + 1) * line, 0
+            while at < end:
+                distance = zero
+                for band in range(n_bands):
+                    value = simd.load(planes, at + band * stride, LANES)
+                    difference = value - simd.load(centre, band * LANES, LANES)
+                    simd.store(differences, band * LANES, difference)
+                    distance = simd.multiply_add(difference, difference, distance)
+                weight = _weigh(density, across + squared_offsets[index(row)], distance)
+                _accumulate(band_sums, differences, weight, n_bands)
+                weights += weight
+                running += weights  # weighs each row by its distance from the end
+                at, row = at + line, row + 1
+            total += weights
+            sum_z = simd.multiply_add(weights, z, sum_z)
+            sum_y += weights * (bottom + 1) - running
+            sum_x = simd.multiply_add(weights, x, sum_x)
+
+    simd.store(sums, 0, simd.totals((sum_z, sum_y, sum_x, total)))
+    for band in range(0, n_bands, 4):
+        last = n_bands - 1
+        group = (
+            simd.load(band_sums, band * LANES, LANES),
+            simd.load(band_sums, min(band + 1, last) * LANES, LANES),
+            simd.load(band_sums, min(band + 2, last) * LANES, LANES),
+            simd.load(band_sums, min(band + 3, last) * LANES, LANES),
+        )
+        simd.store(sums, 4 + band, simd.totals(group))
+
+
+@helper
+def _span(position: float32, radius: float32, origin: int, size: int) -> tuple[int, int]:
+    """The first and last offset from `origin` that is within `radius` and inside the image."""
+    first, last = math.floor(position - radius) + 1, math.ceil(position + radius) - 1
+    return max(first, -origin), min(last, size - 1 - origin)
+
+
+@helper
+def _weigh(density: Density, spatial: Vector, distance: Vector) -> Vector:
+    """The kernel's weights for these squared distances in space and in value."""
+    inside = spatial < density.squared_reach
+    if not density.gaussian:
+        return simd.where(inside & (distance < density.squared_range), simd.splat(1, spatial), 0)
+    inside = inside & (distance < density.squared_range * _GAUSSIAN_RANGE_REACH**2)
+    spatial = spatial * (-0.5 / math.log(2) * GAUSSIAN_REACH**2 / density.squared_reach)
+    exponent = simd.multiply_add(distance, -0.5 / math.log(2) / density.squared_range, spatial)
+    return simd.where(inside, simd.exp2(exponent), 0)
+
+
+@helper
+def _accumulate(sums: Pointer, differences: Pointer, weight: Vector, n_bands: int) -> None:
+    for band in range(n_bands):
+        difference = simd.load(differences, band * LANES, LANES)
+        so_far = simd.load(sums, band * LANES, LANES)
+        simd.store(sums, band * LANES, simd.multiply_add(weight, difference, so_far))

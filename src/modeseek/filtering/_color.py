@@ -1,0 +1,52 @@
+"""Perceptual colour spaces, in which equal distances look about equally different."""
+
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from modeseek._arrays import Array, Raster, cast_like
+from modeseek._checks import check_choice
+from modeseek._parallel import run_chunks
+
+ColorSpace: TypeAlias = Literal["lab", "luv"]
+
+_ROUNDING_SLACK = 0.01
+
+
+def from_rgb(raster: Raster, color_space: ColorSpace | None, n_jobs: int | None) -> Raster:
+    """An sRGB raster in CIE Lab or Luv, with L from 0 to 100; with no `color_space`, itself."""
+    check_choice("color_space", color_space, (None, *get_args(ColorSpace)))
+    if color_space is None:
+        return raster
+    from skimage import color
+
+    if raster.n_bands != 3:
+        raise ValueError(f"color_space needs an RGB image, not one of {raster.n_bands} bands")
+    convert = color.rgb2lab if color_space == "lab" else color.rgb2luv
+    pixels, valid = raster.values.reshape(-1, 3), raster.valid.reshape(-1, 1)
+    white, converted = _white(pixels.dtype), np.empty(pixels.shape, np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        rgb = np.where(valid[start:stop], pixels[start:stop], 0) / np.float64(white)
+        if rgb.min() < -_ROUNDING_SLACK or rgb.max() > 1 + _ROUNDING_SLACK:
+            raise ValueError(f"color_space needs {pixels.dtype} values from 0 to {white}")
+        converted[start:stop] = convert(rgb.clip(0, 1))
+
+    run_chunks(fill, len(pixels), item_cost=100, n_jobs=n_jobs)
+    return raster._replace(values=converted.reshape(raster.values.shape))
+
+
+def to_rgb(colours: Array, color_space: ColorSpace, dtype: np.dtype[np.generic]) -> Array:
+    """Rows of Lab or Luv as sRGB of type `dtype`."""
+    from skimage import color
+
+    convert = color.lab2rgb if color_space == "lab" else color.luv2rgb
+    return cast_like(convert(colours) * _white(dtype), dtype)
+
+
+def _white(dtype: np.dtype[np.generic]) -> int:
+    if dtype.kind == "u" and dtype.itemsize <= 2:
+        return 256**dtype.itemsize - 1
+    if dtype.kind != "f":
+        raise ValueError(f"color_space needs uint8, uint16 or float values, not {dtype}")
+    return 1

@@ -1,0 +1,99 @@
+"""From a raster to the shift of each pixel: sets up the climb and shares it among threads."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
+
+from modeseek import _simd as simd
+from modeseek._arrays import Array, Raster
+from modeseek._checks import check_choice, check_count, check_positive
+from modeseek._jit import Constant
+from modeseek._parallel import run_chunks
+from modeseek.filtering._climb import GAUSSIAN_REACH, MASKED, Density, climb_pixels
+
+Kernel: TypeAlias = Literal["flat", "gaussian"]
+
+MAX_WINDOW_PIXELS = 2**20
+# The default radius in pixels, by the number of spatial axes: windows of about 200 pixels.
+DEFAULT_RADIUS = {2: 8.0, 3: 3.5}
+# A range radius is between 2**14 and 2**15 quanta. A power of two keeps integers exact.
+_QUANTUM_BITS = 15
+
+
+def find_modes(
+    raster: Raster,
+    origin: Array,
+    receive: Callable[[slice, NDArray[np.float64]], object],
+    *,
+    spatial_radius: float,
+    range_radius: float,
+    kernel: Kernel,
+    max_iter: int,
+    n_jobs: int | None,
+) -> None:
+    """Climb from every pixel, and pass on the changes of value a run of flat indices at a time.
+
+    `origin` is a typical value, taken off so that a large offset costs no precision. `receive`
+    is called from several threads.
+    """
+    check_choice("kernel", kernel, get_args(Kernel))
+    max_iter = check_count("max_iter", max_iter)
+    spatial_radius = check_positive("spatial_radius", spatial_radius)
+    radius_in_quanta, exponent = math.frexp(check_positive("range_radius", range_radius))
+    quantum = math.ldexp(1, max(exponent - _QUANTUM_BITS, -1000))
+
+    grid, spacing = np.array(raster.valid.shape), np.array(raster.spacing)
+    reach = spatial_radius * (GAUSSIAN_REACH if kernel == "gaussian" else 1)
+    # Distances are in the finest steps, so that the units of spacing cannot overflow float32.
+    steps = np.minimum(spacing / raster.finest_spacing, 1e9)
+    reach = min(max(reach / raster.finest_spacing, 1e-3), 1e9)
+    radii = np.clip(reach / steps, 0.5, grid)
+    window = float(np.minimum(2 * radii, grid).prod())
+    if window > MAX_WINDOW_PIXELS:
+        raise ValueError(
+            f"spatial_radius {spatial_radius:g} makes a window of {window:,.0f} pixels; "
+            f"the limit is {MAX_WINDOW_PIXELS:,}"
+        )
+    density = Density(
+        planes=_quantise(raster, origin, quantum, n_jobs),
+        columns=raster.valid.shape[2],
+        n_bands=Constant(raster.n_bands),
+        gaussian=Constant(kernel == "gaussian"),
+        radii=tuple(radii.astype(float32)),
+        weights=tuple((steps**2).astype(float32)),
+        squared_reach=float32(reach**2),
+        squared_range=float32((radius_in_quanta * 2**_QUANTUM_BITS) ** 2),
+    )
+
+    def climb(start: int, stop: int) -> None:
+        shifts = np.empty((stop - start, raster.n_bands), float32)
+        climb_pixels(start, density, max_iter, shifts)
+        receive(slice(start, stop), np.multiply(shifts, quantum, dtype=np.float64))
+
+    step_cost = 15 + window * (2 + raster.n_bands) / 40
+    run_chunks(climb, raster.valid.size, item_cost=min(max_iter, 20) * step_cost, n_jobs=n_jobs)
+
+
+def _quantise(raster: Raster, origin: Array, quantum: float, n_jobs: int | None) -> Array:
+    depth, rows, columns, n_bands = raster.values.shape
+    planes = simd.empty_planes((depth, rows), n_bands, columns, float32)
+    targets = planes.reshape(depth * rows, n_bands, -1)[..., :columns]
+    sources = raster.values.reshape(-1, columns, n_bands).transpose(0, 2, 1)
+    valid = raster.valid.reshape(-1, 1, columns)
+    # On the grid itself, so that the choice of origin does not change how values round.
+    origin = (origin - np.fmod(origin, 2 * quantum))[:, None]
+
+    def fill(start: int, stop: int) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = sources[start:stop].astype(np.float64, order="C")
+            values -= origin
+            values /= quantum
+            np.clip(np.rint(values, out=values), -MASKED / 2, MASKED / 2, out=targets[start:stop])
+        np.copyto(targets[start:stop], MASKED, where=~valid[start:stop])
+
+    run_chunks(fill, depth * rows, item_cost=3 * columns * n_bands, n_jobs=n_jobs)
+    return planes

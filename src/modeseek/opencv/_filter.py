@@ -1,0 +1,98 @@
+"""``pyrMeanShiftFiltering``: the arguments, and the passes from coarse to fine."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeseek._parallel import run_chunks
+from modeseek.opencv import _pyramid
+from modeseek.opencv._climb import climb_pixels, prepare_level
+from modeseek.opencv._termcrit import (
+    TERM_CRITERIA_EPS,
+    TERM_CRITERIA_MAX_ITER,
+    TermCriteria,
+    read_termcrit,
+)
+
+_MAX_LEVEL = 8
+_MAX_ITERATIONS = 100
+_MAX_SQUARED_DISTANCE = 3 * 255**2
+_MIN_SQUARED_EDGE = 16
+
+
+def pyrMeanShiftFiltering(
+    src: NDArray[np.uint8],
+    sp: float,
+    sr: float,
+    dst: NDArray[np.uint8] | None = None,
+    maxLevel: int = 1,
+    termcrit: TermCriteria = (TERM_CRITERIA_MAX_ITER | TERM_CRITERIA_EPS, 5, 1.0),
+    *,
+    n_jobs: int | None = None,
+) -> NDArray[np.uint8]:
+    """Mean-shift filter an 8-bit colour image, bit for bit as OpenCV 5.1 does.
+
+    With ``maxLevel`` above 0, pixels away from edges are blurred interpolations and not modes.
+    `modeseek.mean_shift_filter` has no such smear, and takes any depth and number of bands.
+
+    Parameters
+    ----------
+    src : (rows, columns, 3) array of uint8
+        The order of the channels does not matter.
+    sp, sr : float
+        Half the side of the square window, and the radius in colour.
+    dst : array, optional
+        Receives the result if it has the shape and type of `src`. It may be `src` itself.
+    maxLevel : int
+        The number of reduced images, from 0 to 8.
+    termcrit : (flags, iterations, eps)
+        When a pixel stops moving.
+    n_jobs : int, optional
+        Threads; every core by default.
+
+    Examples
+    --------
+    >>> image = np.array([[[10, 10, 10], [14, 14, 14], [200, 200, 200]]], np.uint8)
+    >>> pyrMeanShiftFiltering(image, 2, 20, maxLevel=0)[..., 0]
+    array([[ 12,  12, 200]], dtype=uint8)
+    """
+    src = np.asarray(src)
+    if src.dtype != np.uint8 or src.shape[2:] != (3,) or src.size == 0:
+        raise ValueError(
+            f"OpenCV's form takes only 8-bit images of 3 channels, not {src.dtype} of shape "
+            f"{src.shape}; mean_shift_filter takes any image"
+        )
+    if math.isnan(sp) or math.isnan(sr):
+        raise ValueError(f"the radii sp and sr must be numbers, not {sp} and {sr}")
+    if maxLevel not in range(_MAX_LEVEL + 1):
+        raise ValueError(f"maxLevel must be a whole number from 0 to {_MAX_LEVEL}, not {maxLevel}")
+    iterations, eps = read_termcrit(termcrit, default_iterations=5)
+    iterations = min(iterations, _MAX_ITERATIONS)
+    squared_range = round(min(float(sr) * float(sr), _MAX_SQUARED_DISTANCE + 1))
+
+    images = [np.require(src, requirements="CWE")]
+    for _ in range(int(maxLevel)):
+        images.append(_pyramid.reduce(images[-1]))
+
+    def refine(depth: int, result: NDArray[np.uint8], selected: NDArray[np.bool_]) -> None:
+        level = prepare_level(images[depth], sp / 2**depth, squared_range)
+        run_chunks(
+            lambda start, stop: climb_pixels(start, stop, level, iterations, eps, selected, result),
+            selected.size,
+            item_cost=iterations * (10 + level.window_area / 20),
+            n_jobs=n_jobs,
+        )
+
+    result = np.empty_like(images[-1])
+    refine(int(maxLevel), result, np.ones(result.shape[:2], bool))
+    for depth in reversed(range(int(maxLevel))):
+        shape = images[depth].shape[:2]
+        selected = _pyramid.select_edges(result, shape, max(squared_range, _MIN_SQUARED_EDGE))
+        result = _pyramid.enlarge(result, shape)
+        refine(depth, result, selected)
+
+    if isinstance(dst, np.ndarray) and (dst.shape, dst.dtype) == (src.shape, src.dtype):
+        dst[...] = result
+        return dst
+    return result
