@@ -1,6 +1,14 @@
 from . import draw as draw
 from . import io as io
+from . import metrics as metrics
 from . import opencv as opencv
 from ._parallel import report_progress as report_progress
 from .filtering import estimate_range_radius as estimate_range_radius
 from .filtering import mean_shift_filter as mean_shift_filter
+from .segmentation import Outline as Outline
+from .segmentation import RegionHierarchy as RegionHierarchy
+from .segmentation import flood_fill_labels as flood_fill_labels
+from .segmentation import mean_shift_segment as mean_shift_segment
+from .segmentation import measure_regions as measure_regions
+from .segmentation import region_hierarchy as region_hierarchy
+from .segmentation import region_outlines as region_outlines

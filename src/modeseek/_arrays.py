@@ -36,6 +36,16 @@ class Raster(NamedTuple):
     def finest_spacing(self) -> float:
         return min(self.spacing[-len(self.shape) :])
 
+    @property
+    def steps(self) -> Array:
+        """The spacing as multiples of its finest step."""
+        return np.minimum(np.array(self.spacing) / self.finest_spacing, 1e9)
+
+    @property
+    def pixels(self) -> Array:
+        """The values with a row for each pixel."""
+        return self.values.reshape(-1, self.n_bands)
+
     def restore(self, values: Array) -> Array:
         """Give an array laid out like `values` the caller's axes."""
         if self.channel_axis is None:
@@ -53,7 +63,7 @@ def as_raster(
     array = np.asarray(image)
     if array.dtype.kind not in "buif":
         raise ValueError(f"an image must be an array of real numbers, not of {array.dtype}")
-    axis = _find_channel_axis(array.shape, channel_axis)
+    axis = find_channel_axis(array.shape, channel_axis)
 
     def bands_last(pixels: Array) -> Array:
         return pixels[..., None] if axis is None else np.moveaxis(pixels, axis, -1)
@@ -67,8 +77,8 @@ def as_raster(
         )
     check_size(shape, n_bands)
 
-    valid = np.ones(shape, bool) if mask is None else _check_mask(mask, shape)
-    if np.ma.is_masked(image):
+    valid = np.ones(shape, bool) if mask is None else as_mask(mask, shape)
+    if isinstance(image, np.ma.MaskedArray):
         valid &= ~bands_last(np.ma.getmaskarray(image)).any(axis=-1)
     if array.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         valid &= finite.all(axis=-1)
@@ -104,7 +114,8 @@ def cast_like(values: Array, dtype: np.dtype[Any]) -> Array:
     return np.rint(np.clip(values, low, np.nextafter(high, 0))).astype(dtype)
 
 
-def _find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
+def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
+    """The axis that holds the bands, counted from 0, or None if there is none."""
     if channel_axis == "auto":
         if len(shape) <= 2:
             return None
@@ -122,7 +133,8 @@ def _find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int
     return int(channel_axis) % len(shape)
 
 
-def _check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """A copy of `mask` as booleans, checked to have `shape`."""
     valid = np.array(mask, dtype=bool, order="C")
     if valid.shape != shape:
         raise ValueError(f"the mask has shape {valid.shape}, but the image has {shape}")

@@ -5,22 +5,26 @@ from collections.abc import Collection
 from numbers import Integral, Real
 
 
+class OptionError(ValueError):
+    """An option that is wrong whatever the data. Its message starts with the option's name."""
+
+
 def check_positive(name: str, value: float, *, or_zero: bool = False) -> float:
     """`value` as a finite float above zero."""
     if isinstance(value, Real) and (0 < value < math.inf or (or_zero and value == 0)):
         return float(value)
     wanted = "zero or a positive number" if or_zero else "a positive number"
-    raise ValueError(f"{name} must be {wanted}, not {value}")
+    raise OptionError(f"{name} must be {wanted}, not {value}")
 
 
 def check_count(name: str, value: int, *, least: int = 1) -> int:
     """`value` as an int of at least `least`, held within what a kernel can take."""
     if isinstance(value, Integral) and value >= least:
         return min(int(value), 2**62)
-    raise ValueError(f"{name} must be a whole number of at least {least}, not {value}")
+    raise OptionError(f"{name} must be a whole number of at least {least}, not {value}")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

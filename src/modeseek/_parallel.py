@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from numbers import Integral
 
+from modeseek._checks import OptionError
+
 # In nanoseconds. A chunk is long enough to hide its call, and short enough to answer Ctrl-C.
 _SHORTEST_CHUNK = 200_000
 _LONGEST_CHUNK = 50_000_000
@@ -40,7 +42,7 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return cores
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+        raise OptionError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
     return min(n_jobs, 4 * cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
 

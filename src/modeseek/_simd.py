@@ -72,7 +72,9 @@ def stack_array(_: Any, dtype: Any, rows: Any, columns: Any) -> _Lowering:
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         element = context.get_data_type(dtype.instance_type)
         with builder.goto_entry_block():
-            space = builder.alloca(ir.ArrayType(element, rows.literal_value * columns.literal_value))
+            space = builder.alloca(
+                ir.ArrayType(element, rows.literal_value * columns.literal_value)
+            )
         space.align = REGISTER_BYTES
         return builder.bitcast(space, element.as_pointer())
 
@@ -97,7 +99,9 @@ def store(_: Any, target: Any, index: Any, vector: Any) -> _Lowering:
     assert target.dtype == vector.element
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, target, args[0], args[1], vector), align=1)
+        builder.store(
+            args[2], _address(context, builder, target, args[0], args[1], vector), align=1
+        )
 
     return types.void(target, types.intp, vector), emit
 
@@ -190,6 +194,12 @@ def saturating_add(_: Any, a: Any, b: Any) -> _Lowering:
 def rint(_: Any, vector: Any) -> _Lowering:
     """Round half to even."""
     return vector(vector), _emit_call("rint", vector)
+
+
+@_operation
+def floor(_: Any, vector: Any) -> _Lowering:
+    """Round down. Numba's scalar form is a library call."""
+    return vector(vector), _emit_call("floor", vector)
 
 
 @_operation

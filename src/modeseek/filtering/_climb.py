@@ -32,8 +32,10 @@ class Density(NamedTuple):
 
     planes: NDArray[float32]  # (depth, rows, band, padded columns), in quanta
     columns: int
+    lanes: int  # LANES, unknown to the compiler
     n_bands: Constant
     gaussian: Constant
+    is_volume: Constant
     radii: tuple[float32, float32, float32]  # the window's half-size in pixels, on each axis
     weights: tuple[float32, float32, float32]  # turn squared offsets into squared distances
     squared_reach: float32  # of the window, as such a distance
@@ -83,10 +85,10 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
 
 
 @helper
-def _move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> bool:
+def _move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> np.bool_:
     """Move `state` to the mean of its window, and say whether that was far enough to go on."""
     if sums[3] == 0:
-        return False
+        return np.False_
     travel = change = float32(0)
     for axis in range(3):
         position = sums[axis] / sums[3]
@@ -112,14 +114,22 @@ def _sum_window(
     """Fill `sums` with the weighted sums of (z, y, x, 1, each band less the state's)."""
     planes, n_bands = density.planes, density.n_bands
     depth, rows, _, stride = planes.shape
-    front, back = _span(state[0], density.radii[0], origin[0], depth)
-    top, bottom = _span(state[1], density.radii[1], origin[1], rows)
-    left, right = _span(state[2], density.radii[2], origin[2], density.columns)
+    position, radii = simd.load(state, 0, 4), simd.pack(float32, (*density.radii, 0))
+    before = simd.convert(simd.floor(position - radii), np.int64) + 1
+    after = simd.convert(simd.floor(position * -1 - radii), np.int64) + 1
+    front = back = 0
+    if density.is_volume:
+        front, back = max(before[0], -origin[0]), min(-after[0], depth - 1 - origin[0])
+    top, bottom = max(before[1], -origin[1]), min(-after[1], rows - 1 - origin[1])
+    left, right = max(before[2], -origin[2]), min(-after[2], density.columns - 1 - origin[2])
     zero = simd.zeros(float32, LANES)
     lane = simd.lane_numbers(zero)
-    for row in range(top, bottom + 1, LANES):
+    # These loops are short. Steps that LLVM cannot see keep it from unrolling them.
+    row = top
+    while row <= bottom:
         dy = lane + row - state[1]
         simd.store(squared_offsets, row - top, dy * dy * density.weights[1])
+        row += density.lanes
 
     centre = simd.stack_array(float32, n_bands, LANES)
     differences = simd.stack_array(float32, n_bands, LANES)
@@ -132,7 +142,8 @@ def _sum_window(
     for z in range(front, back + 1):
         dz = float32(z) - state[0]
         first = ((origin[0] + z) * rows + origin[1] + top) * line + origin[2]
-        for column in range(left, right + 1, LANES):
+        column = left
+        while column <= right:
             x = lane + column
             across = (x - state[2]) * (x - state[2]) * density.weights[2]
             across = simd.where(x <= right, across + dz * dz * density.weights[0], MASKED)
@@ -154,6 +165,7 @@ def _sum_window(
             sum_z = simd.multiply_add(weights, z, sum_z)
             sum_y += weights * (bottom + 1) - running
             sum_x = simd.multiply_add(weights, x, sum_x)
+            column += density.lanes
 
     simd.store(sums, 0, simd.totals((sum_z, sum_y, sum_x, total)))
     for band in range(0, n_bands, 4):
@@ -165,13 +177,6 @@ def _sum_window(
             simd.load(band_sums, min(band + 3, last) * LANES, LANES),
         )
         simd.store(sums, 4 + band, simd.totals(group))
-
-
-@helper
-def _span(position: float32, radius: float32, origin: int, size: int) -> tuple[int, int]:
-    """The first and last offset from `origin` that is within `radius` and inside the image."""
-    first, last = math.floor(position - radius) + 1, math.ceil(position + radius) - 1
-    return max(first, -origin), min(last, size - 1 - origin)
 
 
 @helper

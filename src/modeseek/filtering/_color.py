@@ -23,7 +23,7 @@ def from_rgb(raster: Raster, color_space: ColorSpace | None, n_jobs: int | None)
     if raster.n_bands != 3:
         raise ValueError(f"color_space needs an RGB image, not one of {raster.n_bands} bands")
     convert = color.rgb2lab if color_space == "lab" else color.rgb2luv
-    pixels, valid = raster.values.reshape(-1, 3), raster.valid.reshape(-1, 1)
+    pixels, valid = raster.pixels, raster.valid.reshape(-1, 1)
     white, converted = _white(pixels.dtype), np.empty(pixels.shape, np.float32)
 
     def fill(start: int, stop: int) -> None:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from modeseek._arrays import Array, ChannelAxis, Spacing, as_raster, cast_like
 from modeseek.filtering._color import ColorSpace, from_rgb, to_rgb
-from modeseek.filtering._modes import DEFAULT_RADIUS, Kernel, find_modes
+from modeseek.filtering._modes import Kernel, choose_radii, find_modes
 from modeseek.filtering._statistics import measure_values
 
 
@@ -32,7 +32,7 @@ def mean_shift_filter(
     image : array
         Grey, colour or many bands; flat or a volume; integer or float.
     spatial_radius : float, optional
-        In pixels, or in the units of `spacing`. By default 8 pixels, or 3.5 in a volume.
+        In pixels, or in the units of `spacing`. By default 7 pixels, or 3.5 in a volume.
     range_radius : float, optional
         In the units of the values, or of `color_space`. By default `estimate_range_radius`.
     kernel : "flat" or "gaussian"
@@ -70,14 +70,12 @@ def mean_shift_filter(
     source = as_raster(image, channel_axis, mask, spacing)
     raster = from_rgb(source, color_space, n_jobs)
     statistics = measure_values(raster)
-    default_share = 0.5 if kernel == "gaussian" else 1.0
-    if spatial_radius is None:
-        spatial_radius = default_share * DEFAULT_RADIUS[len(raster.shape)] * raster.finest_spacing
-    if range_radius is None:
-        range_radius = default_share * statistics.range_radius
+    spatial_radius, range_radius = choose_radii(
+        raster, statistics, spatial_radius, range_radius, kernel
+    )
 
-    starts = raster.values.reshape(-1, raster.n_bands)
-    filtered = source.values.reshape(starts.shape).copy()
+    starts = raster.pixels
+    filtered = source.pixels.copy()
 
     def write(run: slice, shifts: Array) -> None:
         with np.errstate(invalid="ignore"):
@@ -111,9 +109,9 @@ def estimate_range_radius(
 ) -> float:
     """The range radius that the flat kernel takes when none is given.
 
-    It is three times the median distance in value between neighbouring pixels, or 6% of the
-    spread of the values if that is more. It scales with the values and ignores outliers. The
-    parameters are those of `mean_shift_filter`.
+    It is ``1 + 2 / sqrt(bands)`` times the median distance in value between neighbouring pixels,
+    or 6% of the spread of the values if that is more. It scales with the values and ignores
+    outliers. The parameters are those of `mean_shift_filter`.
     """
     raster = from_rgb(as_raster(image, channel_axis, mask), color_space, n_jobs=None)
     return measure_values(raster).range_radius

@@ -13,15 +13,34 @@ from modeseek._arrays import Array, Raster
 from modeseek._checks import check_choice, check_count, check_positive
 from modeseek._jit import Constant
 from modeseek._parallel import run_chunks
-from modeseek.filtering._climb import GAUSSIAN_REACH, MASKED, Density, climb_pixels
+from modeseek.filtering._climb import GAUSSIAN_REACH, LANES, MASKED, Density, climb_pixels
+from modeseek.filtering._statistics import ValueStatistics
 
 Kernel: TypeAlias = Literal["flat", "gaussian"]
 
 MAX_WINDOW_PIXELS = 2**20
-# The default radius in pixels, by the number of spatial axes: windows of about 200 pixels.
-DEFAULT_RADIUS = {2: 8.0, 3: 3.5}
+# The default radius in pixels, by the number of spatial axes: windows of about 150 pixels.
+DEFAULT_RADIUS = {2: 7.0, 3: 3.5}
 # A range radius is between 2**14 and 2**15 quanta. A power of two keeps integers exact.
 _QUANTUM_BITS = 15
+
+
+def choose_radii(
+    raster: Raster,
+    statistics: ValueStatistics,
+    spatial_radius: float | None,
+    range_radius: float | None,
+    kernel: Kernel,
+) -> tuple[float, float]:
+    """The radii, checked, with defaults for those not given."""
+    # A flat disc's standard deviation is half its radius.
+    share = 0.5 if kernel == "gaussian" else 1.0
+    if spatial_radius is None:
+        spatial_radius = share * DEFAULT_RADIUS[len(raster.shape)] * raster.finest_spacing
+    if range_radius is None:
+        range_radius = share * statistics.range_radius
+    spatial_radius = check_positive("spatial_radius", spatial_radius)
+    return spatial_radius, check_positive("range_radius", range_radius)
 
 
 def find_modes(
@@ -42,14 +61,12 @@ def find_modes(
     """
     check_choice("kernel", kernel, get_args(Kernel))
     max_iter = check_count("max_iter", max_iter)
-    spatial_radius = check_positive("spatial_radius", spatial_radius)
-    radius_in_quanta, exponent = math.frexp(check_positive("range_radius", range_radius))
+    radius_in_quanta, exponent = math.frexp(range_radius)
     quantum = math.ldexp(1, max(exponent - _QUANTUM_BITS, -1000))
 
-    grid, spacing = np.array(raster.valid.shape), np.array(raster.spacing)
     reach = spatial_radius * (GAUSSIAN_REACH if kernel == "gaussian" else 1)
     # Distances are in the finest steps, so that the units of spacing cannot overflow float32.
-    steps = np.minimum(spacing / raster.finest_spacing, 1e9)
+    grid, steps = raster.valid.shape, raster.steps
     reach = min(max(reach / raster.finest_spacing, 1e-3), 1e9)
     radii = np.clip(reach / steps, 0.5, grid)
     window = float(np.minimum(2 * radii, grid).prod())
@@ -59,10 +76,12 @@ def find_modes(
             f"the limit is {MAX_WINDOW_PIXELS:,}"
         )
     density = Density(
-        planes=_quantise(raster, origin, quantum, n_jobs),
+        planes=_lay_out(raster, origin, quantum, n_jobs),
         columns=raster.valid.shape[2],
+        lanes=LANES,
         n_bands=Constant(raster.n_bands),
         gaussian=Constant(kernel == "gaussian"),
+        is_volume=Constant(grid[0] > 1),
         radii=tuple(radii.astype(float32)),
         weights=tuple((steps**2).astype(float32)),
         squared_reach=float32(reach**2),
@@ -78,22 +97,28 @@ def find_modes(
     run_chunks(climb, raster.valid.size, item_cost=min(max_iter, 20) * step_cost, n_jobs=n_jobs)
 
 
-def _quantise(raster: Raster, origin: Array, quantum: float, n_jobs: int | None) -> Array:
+def quantise(values: Array, valid: Array, origin: Array, quantum: float, *, out: Array) -> None:
+    """Write `values` less `origin` in whole quanta, and `MASKED` where they are not `valid`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = values.astype(np.float64, order="C")
+        steps -= origin
+        steps /= quantum
+        np.clip(np.rint(steps, out=steps), -MASKED / 2, MASKED / 2, out=out)
+    if not valid.all():
+        np.copyto(out, MASKED, where=~valid)
+
+
+def _lay_out(raster: Raster, origin: Array, quantum: float, n_jobs: int | None) -> Array:
     depth, rows, columns, n_bands = raster.values.shape
     planes = simd.empty_planes((depth, rows), n_bands, columns, float32)
-    targets = planes.reshape(depth * rows, n_bands, -1)[..., :columns]
-    sources = raster.values.reshape(-1, columns, n_bands).transpose(0, 2, 1)
+    lines = planes.reshape(depth * rows, n_bands, -1)[..., :columns]
+    values = raster.values.reshape(-1, columns, n_bands).transpose(0, 2, 1)
     valid = raster.valid.reshape(-1, 1, columns)
     # On the grid itself, so that the choice of origin does not change how values round.
     origin = (origin - np.fmod(origin, 2 * quantum))[:, None]
 
     def fill(start: int, stop: int) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = sources[start:stop].astype(np.float64, order="C")
-            values -= origin
-            values /= quantum
-            np.clip(np.rint(values, out=values), -MASKED / 2, MASKED / 2, out=targets[start:stop])
-        np.copyto(targets[start:stop], MASKED, where=~valid[start:stop])
+        quantise(values[start:stop], valid[start:stop], origin, quantum, out=lines[start:stop])
 
     run_chunks(fill, depth * rows, item_cost=3 * columns * n_bands, n_jobs=n_jobs)
     return planes

@@ -1,5 +1,6 @@
 """Robust figures of an image's values, from which the range radius is chosen."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ _TAIL = 0.01
 class ValueStatistics(NamedTuple):
     """Each figure scales with the values, and ignores a few wild pixels and mirroring."""
 
+    sample: Array  # rows of valid pixels
     centre: Array  # the median of each band
     spread: float  # the length of the box that holds all but the tails of each band
     roughness: float  # the median distance in value between neighbouring pixels
@@ -20,15 +22,17 @@ class ValueStatistics(NamedTuple):
     @property
     def range_radius(self) -> float:
         """Wide enough to span noise, and never a small part of the contrast."""
-        return max(3 * self.roughness, 0.06 * self.spread)
+        # With more bands, distances between noisy pixels crowd closer round their median.
+        margin = 1 + 2 / math.sqrt(len(self.centre))
+        return max(margin * self.roughness, 0.06 * self.spread)
 
 
 def measure_values(raster: Raster) -> ValueStatistics:
     """Measure a sample of the valid pixels. The spread is always above zero."""
-    pixels = raster.values.reshape(-1, raster.n_bands)
+    pixels = raster.pixels
     places, neighbours = _sample_pairs(raster.valid)
     if len(places) == 0:
-        return ValueStatistics(np.zeros(raster.n_bands), 1.0, 0.0)
+        return ValueStatistics(np.zeros((1, raster.n_bands)), np.zeros(raster.n_bands), 1.0, 0.0)
     sample = pixels.take(places, axis=0).astype(np.float64)
     ordered = np.sort(sample.T)
     low, centre, high = (_quantile(ordered, share) for share in (_TAIL, 0.5, 1 - _TAIL))
@@ -41,7 +45,7 @@ def measure_values(raster: Raster) -> ValueStatistics:
         steps = (steps - pixels.take(neighbours[1], axis=0)) / spread
         squares = np.sort(np.einsum("ij,ij->i", steps, steps))
     roughness = spread * float(np.sqrt(_quantile(squares, 0.5))) if len(squares) else 0.0
-    return ValueStatistics(centre, spread, roughness)
+    return ValueStatistics(sample, centre, spread, roughness)
 
 
 def _sample_pairs(valid: Array) -> tuple[Array, Array]:
@@ -49,7 +53,9 @@ def _sample_pairs(valid: Array) -> tuple[Array, Array]:
     long_axes = max(sum(size > 1 for size in valid.shape), 1)
     step = max((np.count_nonzero(valid) / _SAMPLE_SIZE) ** (1 / long_axes), 1)
     halves = [np.arange(0, size / 2, step).astype(np.intp) for size in valid.shape]
-    axes = [np.union1d(half, size - 1 - half) for half, size in zip(halves, valid.shape, strict=True)]
+    axes = [
+        np.union1d(half, size - 1 - half) for half, size in zip(halves, valid.shape, strict=True)
+    ]
     found = np.nonzero(valid[np.ix_(*axes)])
     coordinates = [axis[at] for axis, at in zip(axes, found, strict=True)]
     if len(found[0]) == 0:  # a thin mask can slip between the lines of the grid

@@ -71,7 +71,7 @@ def pyrMeanShiftFiltering(
     iterations = min(iterations, _MAX_ITERATIONS)
     squared_range = round(min(float(sr) * float(sr), _MAX_SQUARED_DISTANCE + 1))
 
-    images = [np.require(src, requirements="CWE")]
+    images = [np.require(src, requirements=["C", "W"])]
     for _ in range(int(maxLevel)):
         images.append(_pyramid.reduce(images[-1]))
 

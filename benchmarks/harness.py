@@ -1,0 +1,80 @@
+"""What the benchmarks share: the public data, a timer, and a printed table."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+import modeseek as ms
+
+
+def data_folder(name):
+    """A folder of public data under MODESEEK_DATA, or None if it is not there."""
+    root = os.environ.get("MODESEEK_DATA")
+    return Path(root, name) if root and Path(root, name).exists() else None
+
+
+def read_bsds(split):
+    """(photograph, the segmentations that people drew of it) for each image of a split."""
+    folder = data_folder(f"bsds500/{split}")
+    if folder is None:
+        raise SystemExit(f"This needs bsds500/{split} in the folder that MODESEEK_DATA names.")
+    for path in sorted(folder.glob("*.jpg")):
+        with np.load(path.with_suffix(".npz")) as truth:
+            yield ms.io.read_image(path), truth["segmentations"]
+
+
+def photographs(count):
+    """Photographs of 481 x 321: from BSDS500's validation set, or else scikit-image's."""
+    if folder := data_folder("bsds500/val"):
+        paths = sorted(folder.glob("*.jpg"))
+        return [ms.io.read_image(path) for path in paths[:: len(paths) // count][:count]]
+    from skimage import data
+
+    samples = [data.astronaut(), data.coffee(), data.rocket(), data.immunohistochemistry()]
+    return [np.ascontiguousarray(image[:321, :481]) for image in samples[:count]]
+
+
+def seconds(call, *, budget=2.0, warm=True):
+    """The best time of up to seven calls, or of as many as fit the budget."""
+    if warm:
+        call()
+    times = []
+    while not times or (len(times) < 7 and sum(times) < budget):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def seconds_each(call, inputs, **options):
+    """The mean time of `call` on an input."""
+    return seconds(lambda: [call(one) for one in inputs], **options) / len(inputs)
+
+
+def duration(time_taken):
+    return f"{time_taken * 1e3:.3g} ms" if time_taken < 0.9995 else f"{time_taken:.3g} s"
+
+
+def heading(title, *columns):
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def race(case, ours, peer, *more):
+    """Print two times and their ratio, and return the ratio."""
+    ratio = peer / ours
+    row(
+        case,
+        duration(ours),
+        duration(peer),
+        f"{ratio:.1f}x" if ratio < 100 else f"{ratio:.0f}x",
+        *more,
+    )
+    return ratio

@@ -1,0 +1,33 @@
+"""Scores of a clustering or segmentation against one ground truth or several.
+
+Each takes ``(truth, labels)``. `truth` has the shape of `labels`, or is a sequence of such arrays,
+one for each person who drew one. Every distinct value is a class, 0 and -1 included; `mask` is
+True where an element counts.
+"""
+
+from modeseek.metrics._boundaries import BoundaryMatch, boundary_f, boundary_map, match_boundaries
+from modeseek.metrics._partitions import (
+    adjusted_rand_index,
+    covering,
+    dice,
+    f_measure,
+    matched_accuracy,
+    probabilistic_rand_index,
+    variation_of_information,
+)
+from modeseek.metrics._report import ScoreSheet
+
+__all__ = [
+    "BoundaryMatch",
+    "ScoreSheet",
+    "adjusted_rand_index",
+    "boundary_f",
+    "boundary_map",
+    "covering",
+    "dice",
+    "f_measure",
+    "match_boundaries",
+    "matched_accuracy",
+    "probabilistic_rand_index",
+    "variation_of_information",
+]

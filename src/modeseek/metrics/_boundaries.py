@@ -1,0 +1,118 @@
+"""Boundary precision and recall, as the Berkeley segmentation benchmark defines them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modeseek._arrays import Array
+from modeseek._checks import check_positive
+from modeseek.metrics._contingency import check_mask, pair_up
+
+_TOLERANCE = 0.0075
+
+
+class BoundaryMatch(NamedTuple):
+    """Counts of boundary pixels. Those of the truth are summed over the ground truths."""
+
+    true_matched: int
+    true_total: int
+    found_matched: int
+    found_total: int
+
+    @classmethod
+    def pooled(cls, matches: Iterable[Self]) -> Self:
+        """The counts of several images together, which is how a data set is scored."""
+        return cls(*map(sum, zip(*matches, strict=True)))
+
+    @property
+    def recall(self) -> float:
+        return self.true_matched / self.true_total if self.true_total else 1.0
+
+    @property
+    def precision(self) -> float:
+        return self.found_matched / self.found_total if self.found_total else 1.0
+
+    @property
+    def f(self) -> float:
+        return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
+
+
+def boundary_map(labels: ArrayLike) -> NDArray[np.bool_]:
+    """Lines one pixel wide between the regions of a flat label image."""
+    padded = np.pad(_check_flat(np.asarray(labels)), (0, 1), mode="edge")
+    here = padded[:-1, :-1]
+    return _thin((here != padded[1:, :-1]) | (here != padded[:-1, 1:]) | (here != padded[1:, 1:]))
+
+
+def match_boundaries(
+    truth: ArrayLike,
+    edges: ArrayLike,
+    *,
+    tolerance: float = _TOLERANCE,
+    mask: ArrayLike | None = None,
+) -> BoundaryMatch:
+    """Match a map of edge pixels, one to one, with each true map of boundary pixels.
+
+    `edges` is thinned first. Pixels match within `tolerance` times the image's diagonal.
+    """
+    from scipy.spatial import KDTree
+
+    truths, edges = pair_up(truth, edges)
+    keep = True if mask is None else check_mask(mask, edges.shape)
+    reach = check_positive("tolerance", tolerance, or_zero=True) * math.hypot(*edges.shape)
+    found = KDTree(np.argwhere(_thin(_check_flat(edges) != 0) & keep))
+    is_matched, true_matched, true_total = np.zeros(found.n, bool), 0, 0
+    for one in truths:
+        true = KDTree(np.argwhere((one != 0) & keep))
+        partners = _match(found.sparse_distance_matrix(true, reach, output_type="ndarray"), found.n)
+        is_matched |= partners >= 0
+        true_matched += int((partners >= 0).sum())
+        true_total += true.n
+    return BoundaryMatch(true_matched, true_total, int(is_matched.sum()), found.n)
+
+
+def match_regions(
+    truth: ArrayLike, labels: ArrayLike, mask: ArrayLike | None, tolerance: float = _TOLERANCE
+) -> BoundaryMatch:
+    """`match_boundaries` of label images."""
+    truths, labels = pair_up(truth, labels)
+    maps = [boundary_map(one) for one in truths]
+    return match_boundaries(maps, boundary_map(labels), tolerance=tolerance, mask=mask)
+
+
+def boundary_f(
+    truth: ArrayLike,
+    labels: ArrayLike,
+    *,
+    tolerance: float = _TOLERANCE,
+    mask: ArrayLike | None = None,
+) -> float:
+    """The F-score of `match_boundaries` on the boundaries of flat label images. 1 is best."""
+    return match_regions(truth, labels, mask, tolerance).f
+
+
+def _match(near: Array, n_found: int) -> Array:
+    """Each found pixel's partner in a largest matching of the `near` pairs, or -1."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    places = near["i"].astype(np.int32), near["j"].astype(np.int32)
+    shape = (n_found, int(near["j"].max(initial=0)) + 1)
+    return maximum_bipartite_matching(
+        csr_array((np.ones(len(near), bool), places), shape), "column"
+    )
+
+
+def _thin(lines: Array) -> NDArray[np.bool_]:
+    from skimage.morphology import thin
+
+    return thin(lines)
+
+
+def _check_flat(image: Array) -> Array:
+    if image.ndim != 2:
+        raise ValueError(f"boundaries are scored on flat images, not on shape {image.shape}")
+    return image

@@ -1,0 +1,43 @@
+"""Any image as brightness and a few axes of colour, in about the units of CIE Lab."""
+
+import numpy as np
+from numpy import float32
+
+from modeseek._arrays import Array, Raster
+from modeseek.filtering._statistics import measure_values
+
+# A linear fit to Lab over photographs. Being linear, it needs no black or white level.
+_RGB_TO_LAB = np.array([[0.111, 0.251, 0.038], [0.365, -0.555, 0.190], [0.170, 0.335, -0.505]])
+# The spread of values is brought to what it is in a typical photograph.
+_RGB_SPREAD, _LAB_SPREAD = 350.0, 90.0
+_MAX_COLOUR_AXES = 7
+_WILDEST = 400.0
+
+
+def to_channels(raster: Raster, *, is_lab: bool) -> Array:
+    """(channel, depth, rows, columns), brightness first. A grey image has no other channel."""
+    statistics = measure_values(raster)
+    if is_lab:
+        axes = np.eye(3) * _LAB_SPREAD
+    elif raster.n_bands == 3:
+        axes = _RGB_TO_LAB * _RGB_SPREAD
+    else:
+        axes = _principal_axes(statistics.sample - statistics.centre, statistics.spread)
+    axes = axes / statistics.spread
+    channels = np.einsum("cb,pb->cp", axes.astype(float32), raster.pixels, optimize=True)
+    channels = np.ascontiguousarray(channels) - (axes @ statistics.centre).astype(float32)[:, None]
+    np.clip(channels, -_WILDEST, _WILDEST, out=channels)
+    if not raster.valid.all():
+        channels[:, ~raster.valid.ravel()] = 0
+    has_colour = len(channels) > 1 and np.abs(channels[1:]).max() > 1
+    return channels[: None if has_colour else 1].reshape(-1, *raster.valid.shape)
+
+
+def _principal_axes(sample: Array, spread: float) -> Array:
+    """The mean of the bands, then the directions in which the rest varies most."""
+    n_bands = sample.shape[1]
+    brightness = np.full(n_bands, n_bands**-0.5)
+    across = np.linalg.svd(brightness[None])[2][1:]
+    rest = np.clip(sample / spread, -2, 2) @ across.T
+    colours = np.linalg.eigh(rest.T @ rest)[1].T[::-1][:_MAX_COLOUR_AXES] @ across
+    return np.vstack([brightness, 2 * colours]) * _LAB_SPREAD * 0.9

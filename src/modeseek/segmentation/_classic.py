@@ -1,0 +1,89 @@
+"""Comaniciu and Meer's regions: link pixels with close modes, fuse, and absorb the small."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._jit import index, kernel
+from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._graph import Labels, Table
+
+
+class _Regions(NamedTuple):
+    numbers: Labels  # the present label of each original one
+    sizes: Array
+    sums: Table
+    pairs: Labels
+
+    def gaps(self) -> Table:
+        """The squared distance between the mean values at the ends of each edge."""
+        return _squared_gaps(self.sizes, self.sums, self.pairs)
+
+    def joined(self, pairs: Labels) -> "_Regions":
+        numbers = graph.renumber_joined(len(self.sizes) - 1, pairs)
+        count = numbers.max()
+        return _Regions(
+            numbers.take(self.numbers),
+            np.bincount(numbers, self.sizes),
+            graph.sum_rows(numbers, self.sums, count),
+            graph.contract(self.pairs, numbers)[0],
+        )
+
+
+def link_modes(modes: Array, valid: Array, tolerance: float, n_jobs: int | None) -> Labels:
+    """Join neighbouring pixels whose modes, one to a row, are nearer than `tolerance`."""
+
+    def are_close(these: slice, those: slice) -> Array:
+        steps = modes[these] - modes[those]
+        return np.einsum("ij,ij->i", steps, steps) < tolerance**2
+
+    return graph.label_connected(valid, are_close, n_jobs)
+
+
+def simplify(labels: Labels, values: Array, *, fuse_within: float, min_size: int) -> Labels:
+    """Fuse neighbours with close mean `values`, then give each small region to its closest."""
+    flat = labels.ravel()
+    sizes = np.bincount(flat).astype(np.float64)
+    numbers = np.arange(len(sizes), dtype=np.int32)
+    pairs = graph.contract(graph.find_borders(labels)[0], numbers)[0]
+    regions = _Regions(numbers, sizes, graph.sum_rows(flat, values, len(sizes) - 1), pairs)
+    while fuse_within and (close := regions.gaps() < fuse_within**2).any():
+        regions = regions.joined(regions.pairs[close])
+    while len(chosen := _choose_absorbers(regions, min_size)):
+        regions = regions.joined(chosen)
+    return regions.numbers.take(labels)
+
+
+@kernel
+def _squared_gaps(sizes: Table, sums: Table, pairs: Labels) -> Table:
+    gaps = np.zeros(len(pairs))
+    for edge in range(len(pairs)):
+        a, b = index(pairs[edge, 0]), index(pairs[edge, 1])
+        for band in range(sums.shape[1]):
+            gaps[edge] += (sums[a, band] / sizes[a] - sums[b, band] / sizes[b]) ** 2
+    return gaps
+
+
+def _choose_absorbers(regions: _Regions, min_size: int) -> Labels:
+    """Pair regions under `min_size` with their closest neighbours."""
+    closest = np.zeros(len(regions.sizes), np.int32)
+    is_tied = np.zeros(len(regions.sizes), bool)
+    _find_closest(regions.pairs, regions.gaps(), closest, is_tied)
+    is_due = (closest != 0) & (regions.sizes < min_size)
+    # A tie would go by order, which mirroring changes. It can wait while most others move on.
+    if 2 * np.count_nonzero(is_due & is_tied) <= np.count_nonzero(is_due):
+        is_due &= ~is_tied
+    small = np.flatnonzero(is_due).astype(np.int32)
+    return np.stack([small, closest.take(small)], axis=1)
+
+
+@kernel
+def _find_closest(pairs: Labels, gaps: Table, closest: Labels, is_tied: Array) -> None:
+    least = np.full(len(closest), np.inf)
+    for edge in range(len(pairs)):
+        for side in range(2):
+            region = index(pairs[edge, side])
+            if gaps[edge] <= least[region]:
+                is_tied[region] = gaps[edge] == least[region]
+                least[region], closest[region] = gaps[edge], pairs[edge, 1 - side]

@@ -1,0 +1,115 @@
+"""Mean-shift regions of a raster: the classic result, and the leaves of the hierarchy."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from modeseek._arrays import Array, Raster
+from modeseek._checks import check_count
+from modeseek._parallel import run_chunks
+from modeseek.filtering._color import ColorSpace, from_rgb
+from modeseek.filtering._modes import Kernel, choose_radii, find_modes, quantise
+from modeseek.filtering._statistics import measure_values
+from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._classic import link_modes, simplify
+from modeseek.segmentation._graph import Labels
+from modeseek.segmentation._scale import Reduction
+
+_DEFAULT_MIN_SIZE = 20
+# Values are first rounded to this part of the range radius, so that the same picture in other
+# units is the same array from then on. It is irrational so that no value falls on a tie.
+_QUANTA_PER_RADIUS = 10 * math.pi
+# Neighbours' modes are linked within this share of the range radius. More leaks along ramps.
+_LINK = 0.08
+
+
+class Climb(NamedTuple):
+    """The caller's options for finding regions."""
+
+    spatial_radius: float | None = None
+    range_radius: float | None = None
+    min_size: int | None = None
+    kernel: Kernel = "flat"
+    color_space: ColorSpace | None = None
+    max_iter: int | None = None
+    n_jobs: int | None = None
+
+
+class Style(NamedTuple):
+    """How coarse the regions are to be."""
+
+    range_share: float  # of the estimated range radius
+    fusion: float  # regions fuse within this share of the range radius
+    max_iter: int
+
+
+CLASSIC = Style(range_share=1.0, fusion=0.5, max_iter=10)
+# A boundary that the leaves miss is lost for good, so they err towards too many.
+LEAVES = Style(range_share=0.7, fusion=0.0, max_iter=5)
+
+
+class Leaves(NamedTuple):
+    """Regions at full size, and the reduced image, in quanta, on which they were found."""
+
+    labels: Labels
+    reduced: Raster
+    reduction: Reduction
+
+
+def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Leaves:
+    """Climb on `raster` reduced by about `scale`, and join the pixels into connected regions."""
+    n_jobs, kernel = climb.n_jobs, climb.kernel
+    min_size = None if climb.min_size is None else check_count("min_size", climb.min_size, least=0)
+    full, quantum = _standardise(from_rgb(raster, climb.color_space, n_jobs), climb)
+    reduction = Reduction.of(full, scale)
+    reduced, cell_size = reduction.reduce(full), reduction.factor**2
+    min_size = _DEFAULT_MIN_SIZE * cell_size if min_size is None else min_size
+
+    statistics = measure_values(reduced)
+    spatial_radius, range_radius = choose_radii(reduced, statistics, None, None, kernel)
+    if climb.spatial_radius is not None:
+        spatial_radius = climb.spatial_radius / reduction.factor
+    if climb.range_radius is None:
+        range_radius *= style.range_share
+    else:
+        range_radius = climb.range_radius / quantum
+    modes = np.empty_like(reduced.pixels)
+    find_modes(
+        reduced,
+        statistics.centre,
+        lambda run, shifts: np.add(reduced.pixels[run], shifts, out=modes[run]),
+        spatial_radius=spatial_radius,
+        range_radius=range_radius,
+        kernel=kernel,
+        max_iter=style.max_iter if climb.max_iter is None else climb.max_iter,
+        n_jobs=n_jobs,
+    )
+
+    reach = range_radius * (2 if kernel == "gaussian" else 1)
+    labels = link_modes(modes, reduced.valid, _LINK * reach, n_jobs)
+    labels = simplify(
+        labels, modes, fuse_within=style.fusion * reach, min_size=min_size // cell_size
+    )
+    if reduction.factor > 1:
+        voted = reduction.enlarge(labels, modes, full, reach, n_jobs).ravel()
+        labels = graph.label_connected(full.valid, lambda a, b: voted[a] == voted[b], n_jobs)
+        labels = simplify(labels, full.pixels, fuse_within=0, min_size=min_size)
+    return Leaves(labels, reduced, reduction)
+
+
+def _standardise(raster: Raster, climb: Climb) -> tuple[Raster, float]:
+    """`raster` about its median in whole quanta, as float32, and the size of a quantum."""
+    statistics = measure_values(raster)
+    _, radius = choose_radii(raster, statistics, climb.spatial_radius, climb.range_radius, "flat")
+    quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
+    pixels, valid, centre = raster.pixels, raster.valid.ravel(), statistics.centre[:, None]
+    quanta: Array = np.empty(pixels.shape, float32)
+
+    def fill(start: int, stop: int) -> None:
+        run = slice(start, stop)
+        quantise(pixels[run].T, valid[run], centre, quantum, out=quanta[run].T)
+
+    run_chunks(fill, len(pixels), item_cost=20 * raster.n_bands, n_jobs=climb.n_jobs)
+    return raster._replace(values=quanta.reshape(raster.values.shape)), quantum

@@ -1,0 +1,90 @@
+"""The public segmentation."""
+
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import ChannelAxis, Spacing, as_raster
+from modeseek._checks import OptionError, check_choice, check_positive
+from modeseek.filtering._color import ColorSpace
+from modeseek.filtering._modes import Kernel
+from modeseek.segmentation._graph import Labels
+from modeseek.segmentation._hierarchy import build_hierarchy, check_cut
+from modeseek.segmentation._leaves import CLASSIC, Climb, find_leaves
+
+
+def mean_shift_segment(
+    image: ArrayLike,
+    spatial_radius: float | None = None,
+    range_radius: float | None = None,
+    *,
+    method: Literal["hierarchy", "classic"] = "hierarchy",
+    level: float | None = None,
+    n_regions: int | None = None,
+    min_size: int | None = None,
+    scale: float | None = None,
+    kernel: Kernel = "flat",
+    color_space: ColorSpace | None = None,
+    max_iter: int | None = None,
+    channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+    n_jobs: int | None = None,
+) -> Labels:
+    """Divide an image into connected regions.
+
+    Neighbouring pixels that climb to the same mode form small regions. By default these are then
+    merged until they are about what a person would draw.
+
+    Parameters
+    ----------
+    image, spatial_radius, range_radius
+        As in `mean_shift_filter`.
+    method : "hierarchy" or "classic"
+        "classic" is Comaniciu and Meer's result: regions of nearly one value, often hundreds.
+    level : float, optional
+        Where to cut the hierarchy, from 0 (finest) to 1 (one region). By default 0.5.
+    n_regions : int, optional
+        Cut the hierarchy at exactly this many regions instead.
+    min_size : int, optional
+        The fewest pixels in a region that has a neighbour. By default 20, at the working size.
+    scale : float, optional
+        How many pixels across count as one; a flat image is worked on reduced by this much. For
+        the hierarchy it follows the image's size, up to 5, so that a sharper copy of a photograph
+        gives the same regions. 1 keeps the detail of a large scene, and is the classic default.
+    max_iter : int, optional
+        The most steps that a pixel takes: by default 5, or 10 for the classic method.
+    kernel, color_space, channel_axis, mask, spacing, n_jobs
+        As in `mean_shift_filter`.
+
+    Returns
+    -------
+    array of int32
+        Labels from 1 in raster order, and 0 for masked pixels. Pixels connect through faces.
+
+    See Also
+    --------
+    region_hierarchy : to cut one image at several levels.
+
+    References
+    ----------
+    D. Comaniciu and P. Meer, "Mean shift: a robust approach toward feature space analysis",
+    IEEE TPAMI 24(5), 2002.
+
+    Examples
+    --------
+    >>> mean_shift_segment([[10, 11, 10, 200, 201, 200]], min_size=2)
+    array([[1, 1, 1, 2, 2, 2]], dtype=int32)
+    """
+    check_choice("method", method, ("hierarchy", "classic"))
+    check_cut(level, n_regions)
+    raster = as_raster(image, channel_axis, mask, spacing)
+    climb = Climb(spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs)
+    if method == "hierarchy":
+        return build_hierarchy(raster, climb, scale).cut(level, n_regions=n_regions)
+    if level is not None or n_regions is not None:
+        raise OptionError(
+            "method 'classic' has no hierarchy to cut at a level or a number of regions"
+        )
+    scale = 1 if scale is None else check_positive("scale", scale)
+    return find_leaves(raster, climb, CLASSIC, scale).labels.reshape(raster.shape)

@@ -1,0 +1,76 @@
+"""Slow, obvious references. Nothing here imports modeseek."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def mean_shift_filter(image, spatial_radius, range_radius, *, kernel, max_iter, mask, spacing):
+    """`image` has a last axis of bands."""
+    places = np.argwhere(mask) * np.array(spacing) / spatial_radius
+    values = image[mask] / range_radius
+    modes = []
+    for place, value in zip(places, values, strict=True):
+        for _ in range(max_iter):
+            near, alike = ((places - place) ** 2).sum(1), ((values - value) ** 2).sum(1)
+            if kernel == "flat":
+                weights = (near < 1) & (alike < 1)
+            else:
+                weights = np.exp(-(near + alike) / 2) * (near < 3**2) * (alike < 5**2)
+            if not weights.any():
+                break
+            old_place, old_value = place, value
+            place, value = (np.average(x, axis=0, weights=weights) for x in (places, values))
+            if ((place - old_place) ** 2).sum() + ((value - old_value) ** 2).sum() <= 0.01**2:
+                break
+        modes.append(value * range_radius)
+    filtered = image.astype(float)
+    filtered[mask] = np.reshape(modes, values.shape)
+    return filtered
+
+
+def touching_pairs(labels):
+    pairs = set()
+    for axis in range(labels.ndim):
+        along = np.moveaxis(labels, axis, 0)
+        pairs |= set(zip(along[:-1].ravel().tolist(), along[1:].ravel().tolist(), strict=True))
+    return {(min(a, b), max(a, b)) for a, b in pairs if a != b and a and b}
+
+
+def simplify(labels, values, fuse_within, min_size):
+    """Comaniciu and Meer's fusion and pruning. `values` has a last axis of bands."""
+
+    def gaps():
+        means = {name: values[labels == name].mean(axis=0) for name in np.unique(labels)}
+        return {(a, b): np.linalg.norm(means[a] - means[b]) for a, b in touching_pairs(labels)}
+
+    def join(pairs):
+        names = np.arange(labels.max() + 1)
+        for a, b in pairs:
+            names[names == names[a]] = names[b]
+        return names[labels]
+
+    while close := [pair for pair, gap in gaps().items() if gap < fuse_within]:
+        labels = join(close)
+    while True:
+        edges, sizes = gaps(), np.bincount(labels.ravel())
+        small = {name for pair in edges for name in pair if sizes[name] < min_size}
+        if not small:
+            return labels
+        labels = join(min((p for p in edges if name in p), key=edges.get) for name in small)
+
+
+def same_partition(a, b):
+    pairs = set(zip(np.ravel(a).tolist(), np.ravel(b).tolist(), strict=True))
+    return len(pairs) == len(np.unique(a)) == len(np.unique(b))
+
+
+def assert_regions_are_sound(labels, mask, min_size):
+    """Numbered from 1 in raster order, connected, and not small unless alone."""
+    assert ((labels > 0) == mask).all()
+    names, firsts = np.unique(labels[mask], return_index=True)
+    assert names.tolist() == list(range(1, len(names) + 1))
+    assert (np.diff(firsts) > 0).all()
+    for name, box in enumerate(ndimage.find_objects(labels), 1):
+        assert ndimage.label(labels[box] == name)[1] == 1
+    sizes = np.bincount(labels.ravel())
+    assert all(sizes[name] >= min_size for pair in touching_pairs(labels) for name in pair)

@@ -1,0 +1,67 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import modeseek
+
+CALLEE = "from modeseek._jit import helper\n@helper\ndef answer():\n    return {}\n"
+CALLER = """
+from modeseek._jit import kernel
+from modeseek.callee import answer
+@kernel
+def ask():
+    return answer()
+print(ask(), sum(ask.stats.cache_hits.values()))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    copy = tmp_path / "modeseek"
+    shutil.copytree(Path(modeseek.__file__).parent, copy, ignore=shutil.ignore_patterns("__py*"))
+    (copy / "caller.py").write_text(CALLER)
+    (copy / "callee.py").write_text(CALLEE.format(1))
+    return copy
+
+
+def ask(package, **variables):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": "", **variables}
+    command = [sys.executable, "-B", "-m", "modeseek.caller"]
+    return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
+
+
+def test_cache_is_used_until_a_callee_in_another_file_changes(package):
+    assert ask(package) == ["1", "0"]
+    assert ask(package) == ["1", "1"]
+    (package / "callee.py").write_text(CALLEE.format(2))
+    assert ask(package) == ["2", "0"]
+
+
+def test_kernels_run_with_no_writable_cache_folder(package):
+    blocker = package / "__pycache__"
+    blocker.write_text("a file, so that no folder can be made here even by root")
+    for _ in range(2):
+        assert ask(package, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import modeseek", "numpy"),
+        ("from modeseek.cli import run; run(['segment', '--help'])", "numpy"),
+        ("import modeseek as ms; ms.mean_shift_segment([[1, 2]])", "sklearn"),
+        ("import modeseek as ms; ms.opencv.pyrMeanShiftFiltering", "cv2"),
+    ],
+)
+def test_imports_are_lazy(code, absent):
+    check = f"{code}\nimport sys; sys.exit({absent!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], capture_output=True).returncode == 0
+
+
+def test_every_public_name_resolves():
+    for module in (modeseek, modeseek.io):
+        assert all(getattr(module, name) for name in module.__all__)
