@@ -1,0 +1,62 @@
+"""The command line: a module for each command, with no algorithm and no default of its own.
+
+Nothing here imports NumPy or Numba until a command runs, so that ``--help`` is quick.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from modeseek.cli import demo, filter, segment
+from modeseek.cli._console import USER_ERRORS, describe, say
+
+app = App(
+    name="modeseek",
+    help="Filter and segment images by finding the modes of a density.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+for command in (filter.filter, segment.segment, demo.demo):
+    app.command(command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and give its exit status. Bad input is told in one line."""
+    try:
+        return app(list(arguments), exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        say(f"error: {error}")
+        return 2
+    except USER_ERRORS as error:
+        say(f"error: {describe(error)}")
+        return 1
+
+
+def main() -> NoReturn:
+    """The ``modeseek`` program."""
+    logging.disable()  # decoders log the damage that they then raise
+    statuses: list[int] = []
+    # Compilers and decoders do not look for signals, so this thread does nothing else.
+    worker = threading.Thread(target=lambda: statuses.append(run(sys.argv[1:])), daemon=True)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _abandon)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)
+    sys.exit(statuses[0] if statuses else 1)
+
+
+def _abandon(signal_number: int, _frame: object) -> NoReturn:
+    from modeseek.io._staging import discard_drafts
+
+    discard_drafts()
+    show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
+    os.write(2, f"{show_cursor}modeseek: interrupted\n".encode())
+    os._exit(128 + signal_number)

@@ -1,0 +1,76 @@
+"""What a command tells its user: errors, notices and progress, all on standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import modeseek as ms
+from modeseek._checks import OptionError
+
+USER_ERRORS = (ValueError, OSError, MemoryError)
+
+_PROGRESS_DELAY = 0.5  # seconds
+
+
+def say(message: str) -> None:
+    """Print one line. Control characters in a file's name are not sent to the terminal."""
+    line = "".join(c if c.isprintable() else " " for c in message)
+    print(f"modeseek: {line}", file=sys.stderr)
+
+
+def describe(error: BaseException) -> str:
+    """The cause of an error, in a command's terms."""
+    if isinstance(error, OptionError):
+        name, rest = str(error).split(" ", 1)
+        return f"--{name.replace('_', '-')} {rest}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error).replace("channel_axis=None", "--channel-axis none")
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Say so, once, if kernels have to be compiled within the block."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, compilation: Any) -> None:
+            if not self.given and compilation.data["dispatcher"].__module__.startswith("modeseek"):
+                self.given = True
+                say("compiling for this machine; later runs skip this")
+
+        def on_end(self, _compilation: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[None]:
+    """On a terminal, show a bar for the work in the block once it has lasted a moment."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    task, started = bar.add_task(title, total=1), time.monotonic()
+
+    with ExitStack() as stack:
+
+        def advance(share: float) -> None:
+            if not bar.live.is_started and time.monotonic() - started > _PROGRESS_DELAY:
+                stack.enter_context(bar)
+            bar.update(task, completed=share)
+
+        stack.enter_context(ms.report_progress(advance))
+        yield

@@ -1,0 +1,85 @@
+"""One image as a command sees it: read with the user's options, with drafts to write to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import modeseek as ms
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_positive
+from modeseek.cli._console import say
+from modeseek.cli._options import Reading, given
+from modeseek.io import LoadedImage, lossless_suffix
+from modeseek.io._write import find_misfit
+
+
+@dataclass(frozen=True)
+class Job:
+    """One image to work on, and where its results go."""
+
+    image: LoadedImage
+    layout: dict[str, Any]  # channel_axis and mask, as the library takes them
+    spacing: tuple[float, ...] | None  # in the finest steps, as a command's radii are in pixels
+    # The draft of a named output. The suffix is used in a folder, where the user names no file.
+    draft: Callable[[str, str], Path]
+
+    def write_labels(self, name: str, labels: Array, format: str | None) -> None:
+        """Save labels where the image lies."""
+        stand_in = self._placed(np.empty_like(labels, np.min_scalar_type(labels.max())))
+        suffix = f".{format}" if format else lossless_suffix(stand_in)
+        ms.io.write_labels(self.draft(name, suffix), labels, like=self.image)
+
+    def write_picture(self, name: str, picture: Array) -> None:
+        """Save an 8-bit grey or RGB drawing of the image's size."""
+        placed = self._placed(picture)
+        ms.io.write_image(self.draft(name, lossless_suffix(placed)), placed)
+
+    def write_view(self, name: str, image: LoadedImage) -> None:
+        """Save `image` as it is where the format allows, and otherwise as it would be shown."""
+        draft = self.draft(name, lossless_suffix(image))
+        if find_misfit(draft.suffix.lower(), image):
+            self.write_picture(name, ms.draw.to_rgb8(image.pixels, **self.layout))
+        else:
+            ms.io.write_image(draft, image)
+
+    def _placed(self, array: Array) -> LoadedImage:
+        axis = -1 if array.ndim == self.image.bands_last.ndim else None
+        return LoadedImage(array, axis, self.image.spacing, placement=self.image.placement)
+
+
+def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) -> Job:
+    """Load the image at `path`."""
+    options = given(page=reading.page, channel_axis=reading.channel_axis)
+    if reading.channel_axis == "none":
+        options["channel_axis"] = None
+    image = ms.io.load_image(path, **options)
+    if image.n_pages > 1 and reading.page is None:
+        say(f"{path} holds {image.n_pages} pictures; this is the first, and --page picks another")
+    if reading.spacing is not None:
+        image = replace(image, spacing=_parse_spacing(reading.spacing))
+    mask = image.mask
+    if reading.mask is not None:
+        drawn = read_mask(reading.mask, image.bands_last.shape[:-1])
+        mask = drawn if mask is None else mask & drawn
+    spacing = image.spacing and tuple(step / min(image.spacing) for step in image.spacing)
+    return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, spacing, draft)
+
+
+def read_mask(path: Path, shape: tuple[int, ...]) -> Array:
+    """True where a picture of `shape` is neither black nor transparent."""
+    is_array = path.suffix.lower() == ".npy"
+    drawn = ms.io.load_image(path, channel_axis=None if is_array else "auto")
+    marked: Array = np.any(drawn.bands_last, axis=-1)
+    if marked.shape != shape:
+        raise ValueError(f"{path} has shape {marked.shape}, but the image has {shape}")
+    return marked if drawn.mask is None else marked & drawn.mask
+
+
+def _parse_spacing(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(check_positive("spacing", float(step)) for step in text.split(","))
+    except ValueError:
+        raise OptionError(f"spacing must be positive numbers such as 2.5,1,1, not {text}") from None

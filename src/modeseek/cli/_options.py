@@ -1,0 +1,69 @@
+"""Options that several commands share. One left at None takes the library's default."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+Source = Annotated[Path, Parameter(help="An image, or a folder of images.")]
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read an image.
+
+    Parameters
+    ----------
+    mask
+        An image that is zero where pixels are to be ignored.
+    channel_axis
+        The axis that holds the bands, or "none" for a volume, if the file does not say.
+    spacing
+        The steps between pixels, as 2.5,1,1 for slices, rows and columns.
+    page
+        Which picture of an animation or a document, from 0.
+    """
+
+    mask: Path | None = None
+    channel_axis: int | Literal["none"] | None = None
+    spacing: str | None = None
+    page: int | None = None
+
+
+@Parameter(name="*", group="Mean shift")
+@dataclass(frozen=True, kw_only=True)
+class Climbing:
+    """How pixels climb.
+
+    Parameters
+    ----------
+    spatial_radius
+        How far a pixel looks, in pixels.
+    range_radius
+        How different a neighbour may be, in the image's own values. Estimated if not given.
+    kernel
+        How neighbours are weighted.
+    color_space
+        Measure distances between RGB colours in this space.
+    max_iter
+        The most steps that a pixel takes.
+    n_jobs
+        Threads. Every core if not given.
+    """
+
+    spatial_radius: float | None = None
+    range_radius: float | None = None
+    kernel: Literal["flat", "gaussian"] | None = None
+    color_space: Literal["lab", "luv"] | None = None
+    max_iter: int | None = None
+    n_jobs: int | None = None
+
+
+READING, CLIMBING = Reading(), Climbing()

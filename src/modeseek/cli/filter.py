@@ -1,0 +1,74 @@
+"""``modeseek filter``."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import modeseek as ms
+from modeseek._checks import OptionError, check_count, check_positive
+from modeseek.cli._options import CLIMBING, READING, Climbing, Reading, Source, given
+
+
+def filter(
+    source: Source,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    format: Literal["png", "tif", "npy", "jpg", "webp"] | None = None,
+    opencv: bool = False,
+    levels: int | None = None,
+    climbing: Climbing = CLIMBING,
+    reading: Reading = READING,
+) -> int:
+    """Smooth an image and keep its edges.
+
+    Parameters
+    ----------
+    output
+        The filtered image, at the depth of the source; a folder if the source is one.
+    format
+        For a folder. If not given, PNG where that holds the image, and TIFF elsewhere.
+    opencv
+        Give exactly the result of OpenCV's pyrMeanShiftFiltering. It takes 8-bit RGB.
+    levels
+        With --opencv, its maxLevel: the number of reduced images, from 0 to 8.
+    """
+    from modeseek.cli._batch import Output, run_on_images
+    from modeseek.cli._job import Job
+    from modeseek.io._write import PICTURE_SUFFIXES, check_fits
+
+    if levels is not None and not opencv:
+        raise OptionError("levels needs --opencv")
+
+    def work(job: Job) -> str:
+        draft = job.draft("filtered", f".{format}" if format else ms.io.lossless_suffix(job.image))
+        check_fits(draft, job.image)
+        if opencv:
+            pixels = _filter_as_opencv(job.image.pixels, climbing, levels, reading)
+        else:
+            options = given(**asdict(climbing), spacing=job.spacing)
+            pixels = ms.mean_shift_filter(job.image.pixels, **job.layout, **options)
+        ms.io.write_image(draft, replace(job.image, pixels=pixels))
+        return "filtered"
+
+    return run_on_images(source, {"filtered": Output(output, PICTURE_SUFFIXES)}, reading, work)
+
+
+def _filter_as_opencv(pixels: Any, climbing: Climbing, levels: int | None, reading: Reading) -> Any:
+    from modeseek.filtering._modes import DEFAULT_RADIUS
+
+    native = {"kernel": climbing.kernel, "color_space": climbing.color_space}
+    for name in given(**native, mask=reading.mask, spacing=reading.spacing):
+        raise OptionError(f"{name} cannot be used with --opencv")
+    if levels is not None and levels not in range(9):
+        raise OptionError(f"levels must be from 0 to 8, not {levels}")
+    options = given(maxLevel=levels, n_jobs=climbing.n_jobs)
+    if climbing.max_iter is not None:
+        iterations = check_count("max_iter", climbing.max_iter)
+        options["termcrit"] = (ms.opencv.TERM_CRITERIA_MAX_ITER, iterations, 0)
+    sp, sr = climbing.spatial_radius, climbing.range_radius
+    sp = DEFAULT_RADIUS[2] if sp is None else check_positive("spatial_radius", sp)
+    sr = ms.estimate_range_radius(pixels) if sr is None else check_positive("range_radius", sr)
+    return ms.opencv.pyrMeanShiftFiltering(pixels, sp, sr, **options)

@@ -1,0 +1,111 @@
+"""An image together with what its file declares."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeseek._arrays import Array, ChannelAxis, find_channel_axis
+
+# GeoTIFF tags, as (code, type, count, value).
+Placement: TypeAlias = tuple[tuple[int, int, int, Any], ...]
+
+# For each EXIF orientation: swap rows and columns, then reverse the rows, then the columns.
+_TURNS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedImage:
+    """Upright pixels at the file's own depth, and their description.
+
+    Attributes
+    ----------
+    pixels : array
+        Grey, RGB or many bands, without alpha.
+    channel_axis : int or None
+        The axis of the bands, if any.
+    spacing : tuple of float or None
+        The distance between pixels along each spatial axis, in the file's units.
+    alpha : array or None
+        Opacity, if any pixel is less than opaque.
+    nodata : float or None
+        The value that marks a missing pixel, in every band.
+    placement : tuple
+        The GeoTIFF tags that put the image on a map.
+    icc_profile : bytes or None
+        The colour profile. It is carried to outputs, never applied.
+    n_pages : int
+        How many separate pictures the file holds.
+    """
+
+    pixels: Array
+    channel_axis: ChannelAxis = None
+    spacing: tuple[float, ...] | None = None
+    alpha: Array | None = None
+    nodata: float | None = None
+    placement: Placement = ()
+    icc_profile: bytes | None = None
+    n_pages: int = 1
+
+    @property
+    def bands_last(self) -> Array:
+        """The pixels with a last axis of bands, of length 1 if they are grey."""
+        axis = find_channel_axis(self.pixels.shape, self.channel_axis)
+        return self.pixels[..., None] if axis is None else np.moveaxis(self.pixels, axis, -1)
+
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """False where a pixel is wholly transparent or nodata; None if no pixel is."""
+        if self.alpha is None and self.nodata is None:
+            return None
+        mask = np.ones(self.bands_last.shape[:-1], bool) if self.alpha is None else self.alpha > 0
+        if self.nodata is not None:
+            with np.errstate(over="ignore"):
+                bands = self.bands_last
+                mask &= ((bands != self.nodata) & (bands == bands)).any(axis=-1)
+        return None if mask.all() else mask
+
+    def turned_upright(self, orientation: int) -> Self:
+        """Undo an EXIF orientation. The bands must be last."""
+        if orientation not in _TURNS:
+            return self
+        swap, row_step, column_step = _TURNS[orientation]
+        rows = self.bands_last.ndim - 3
+
+        def turn(array: Array) -> Array:
+            array = array.swapaxes(rows, rows + 1) if swap else array
+            steps = (*[1] * rows, row_step, column_step)
+            return array[tuple(slice(None, None, step) for step in steps)].copy()
+
+        spacing = self.spacing
+        if spacing and swap:
+            spacing = (*spacing[:-2], spacing[-1], spacing[-2])
+        alpha = None if self.alpha is None else turn(self.alpha)
+        # The tags place the pixels as they were stored.
+        return replace(self, pixels=turn(self.pixels), alpha=alpha, spacing=spacing, placement=())
+
+
+def from_samples(samples: Array, alpha_band: int | None) -> LoadedImage:
+    """An image from decoded samples with a last axis of bands, one of which may be alpha."""
+    alpha = None
+    if alpha_band is not None:
+        alpha, samples = samples[..., alpha_band].copy(), np.delete(samples, alpha_band, axis=-1)
+        if (alpha == full_scale(alpha.dtype)).all():
+            alpha = None
+    if samples.shape[-1] == 1:
+        return LoadedImage(np.require(samples[..., 0], requirements=["C", "W"]), None, alpha=alpha)
+    return LoadedImage(np.require(samples, requirements=["C", "W"]), samples.ndim - 1, alpha=alpha)
+
+
+def full_scale(dtype: np.dtype[Any]) -> int:
+    """The value of white, or of full opacity."""
+    return int(np.iinfo(dtype).max) if dtype.kind in "ui" else 1

@@ -1,0 +1,95 @@
+"""Everyday picture formats: Pillow, except where it would cut 16 bits to 8."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from modeseek._arrays import Array
+from modeseek.io._image import LoadedImage, from_samples
+
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
+_JPEG_QUALITY = 95
+# Level 6, the usual, takes several times as long for a file a tenth smaller.
+_PNG_LEVEL = 3
+
+
+def read_picture(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
+    """One frame of a file that Pillow knows, upright."""
+    # Pillow warns of large photographs and odd EXIF; it still refuses a bomb or a damaged picture.
+    with warnings.catch_warnings(action="ignore"), _open(path) as picture:
+        # The further images in a phone's JPEG are previews and depth maps.
+        n_pages = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+        check_page(page, n_pages)
+        picture.seek(page)
+        samples = _read_deep_samples(picture, path) if n_pages == 1 else None
+        if samples is None:
+            samples = _read_samples(picture, keep_indices=keep_indices)
+        samples = np.atleast_3d(samples)
+        image = from_samples(samples, alpha_band=-1 if samples.shape[-1] in (2, 4) else None)
+        profile = None if picture.mode == "CMYK" else picture.info.get("icc_profile")
+        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    return replace(image, icc_profile=profile, n_pages=n_pages).turned_upright(orientation)
+
+
+def check_page(page: int, n_pages: int) -> None:
+    """Refuse a page that the file does not have."""
+    if page >= n_pages:
+        raise ValueError(f"there is no page {page}: its pages are 0 to {n_pages - 1}")
+
+
+def write_picture(path: Path, samples: Array, icc_profile: bytes | None) -> None:
+    """Write (rows, columns, 1 to 4 samples) in the format that the suffix names."""
+    samples = samples[..., 0] if samples.shape[-1] == 1 else samples
+    if samples.dtype != np.uint8:
+        import imagecodecs
+
+        native = np.ascontiguousarray(samples, np.uint16)
+        path.write_bytes(imagecodecs.png_encode(native, level=_PNG_LEVEL))
+        return
+    options: dict[str, Any] = {
+        "compress_level": _PNG_LEVEL,
+        "quality": _JPEG_QUALITY,
+        "lossless": True,
+    }
+    Image.fromarray(samples).save(path, icc_profile=icc_profile, exact=True, **options)
+
+
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=_FORMATS)
+    except UnidentifiedImageError:
+        raise ValueError("it is not a JPEG, PNG, TIFF, WebP, BMP, GIF, PNM or NPY image") from None
+
+
+def _read_samples(picture: Image.Image, *, keep_indices: bool) -> Array:
+    if keep_indices and picture.mode in ("P", "1"):
+        return np.asarray(picture).astype(np.uint8)
+    if picture.mode in ("I", "F"):  # in these formats, Pillow's "I" is a 16-bit PGM
+        return np.asarray(picture, np.uint16 if picture.mode == "I" else np.float32)
+    mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
+    return np.asarray(picture.convert(mode + "A" if picture.has_transparency_data else mode))
+
+
+def _read_deep_samples(picture: Image.Image, path: Path) -> Array | None:
+    """The samples of a file that Pillow would not give in full, or None for any other."""
+    tiles = getattr(picture, "tile", None)
+    if not tiles:
+        return None
+    decoder, _, offset, layout = tiles[0]
+    if picture.format == "PNG":
+        keyed_grey = picture.mode != "P" and picture.has_transparency_data and ";" in layout
+        if ";16" in layout or keyed_grey:
+            import imagecodecs
+
+            return imagecodecs.png_decode(path.read_bytes())
+    # Pillow also stretches a PNM whose maximum is not 255 or 65535.
+    if picture.format == "PPM" and decoder == "ppm":
+        shape = (picture.height, picture.width, len(picture.getbands()))
+        dtype = np.dtype(np.uint16 if layout[-1] > 255 else np.uint8)
+        stored = np.memmap(path, dtype.newbyteorder(">"), "r", offset, shape)
+        return np.array(stored, dtype)
+    return None

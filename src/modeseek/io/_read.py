@@ -1,0 +1,86 @@
+"""Reading an image file of any supported format."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from modeseek._arrays import Array, ChannelAxis, check_size, find_channel_axis
+from modeseek._checks import check_count
+from modeseek.io._image import LoadedImage
+from modeseek.io._pictures import read_picture
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff", ".webp"}
+    | {".pbm", ".pgm", ".pnm", ".ppm"}
+)
+
+
+def read_image(path: PathLike, *, page: int = 0) -> Array:
+    """The upright picture in a file, at the file's own depth.
+
+    Grey is (rows, columns) and colour is RGB, (rows, columns, 3); a volume has slices first.
+    Palettes and CMYK become RGB. Alpha is left out: `load_image` gives it.
+
+    Parameters
+    ----------
+    path : path
+        A JPEG, PNG, TIFF, WebP, BMP, GIF, PNM or NPY file.
+    page : int
+        Which picture of an animation or a document, from 0.
+    """
+    return _decode(Path(path), page, keep_indices=False).pixels
+
+
+def load_image(path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "auto") -> LoadedImage:
+    """`read_image`, with what the file declares: bands, mask, spacing and placement.
+
+    `channel_axis` overrides the file, for an NPY array or a TIFF stack whose pages are bands.
+    """
+    image = _decode(Path(path), page, keep_indices=False)
+    declared = image.channel_axis
+    axis = find_channel_axis(
+        image.pixels.shape, declared if channel_axis == "auto" else channel_axis
+    )
+    if axis != declared:
+        image = replace(image, spacing=None, alpha=None)
+    return replace(image, channel_axis=axis)
+
+
+def read_labels(path: PathLike, *, page: int = 0) -> Array:
+    """The whole numbers in a label image. A palette image gives its indices."""
+    image = _decode(Path(path), page, keep_indices=True)
+    labels = image.pixels
+    if isinstance(image.channel_axis, int):
+        if (labels != labels[..., :1]).any():
+            raise ValueError(f"{path}: this is a colour picture, not a label image")
+        labels = labels[..., 0]
+    if labels.dtype.kind == "f":
+        if not np.isfinite(labels).all() or (labels != np.rint(labels)).any():
+            raise ValueError(f"{path}: labels must be whole numbers")
+        labels = labels.astype(np.int64)
+    return labels
+
+
+def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
+    check_count("page", page, least=0)
+    with path.open("rb") as file:
+        signature = file.read(6)
+    try:
+        if signature == b"\x93NUMPY":
+            mapped = np.load(path, mmap_mode="r")
+            check_size(mapped.shape[:3], 1)
+            return LoadedImage(np.array(mapped), "auto")
+        if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+            from modeseek.io._tiff import read_tiff
+
+            return read_tiff(path, page, keep_indices=keep_indices)
+        return read_picture(path, page, keep_indices=keep_indices)
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders report damage with every type of exception
+        raise ValueError(f"{path}: cannot be read: {error or type(error).__name__}") from error

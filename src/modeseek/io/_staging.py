@@ -1,0 +1,42 @@
+"""Outputs appear whole or not at all: each is written beside its place, then renamed."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_open_folders: set[str] = set()
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A path of the same name as `target`, moved there if the block succeeds."""
+    place = target.resolve()  # a link keeps pointing at the new contents
+    try:
+        if place.exists() and not place.is_file():
+            raise OSError(errno.EISDIR, "it is a folder or a device, not a file")
+        if place.exists() and not os.access(place, os.W_OK):
+            raise OSError(errno.EACCES, "it is read-only")
+        folder = tempfile.mkdtemp(prefix=".modeseek-", dir=place.parent)
+    except OSError as error:
+        reason = "its folder does not exist" if error.errno == errno.ENOENT else error.strerror
+        raise OSError(error.errno, f"cannot be written: {reason}", str(target)) from None
+    _open_folders.add(folder)
+    try:
+        draft = Path(folder, target.name)
+        yield draft
+        if place.exists():
+            shutil.copymode(place, draft)
+        draft.replace(place)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        _open_folders.discard(folder)
+
+
+def discard_drafts() -> None:
+    """Delete every unfinished output, for a process that is about to exit without unwinding."""
+    for folder in list(_open_folders):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,101 @@
+"""Writing images and labels, in a format that holds them without loss of depth."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import as_labels, cast_like
+from modeseek.io._image import LoadedImage, full_scale
+from modeseek.io._pictures import write_picture
+from modeseek.io._read import PathLike
+from modeseek.io._staging import staged
+
+LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+PICTURE_SUFFIXES = (*LABEL_SUFFIXES, ".jpg", ".jpeg", ".webp", ".bmp")
+_HOLD_ANYTHING = (".tif", ".tiff", ".npy")
+
+
+def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
+    """Save an image in the format that the suffix names, or say why it does not fit.
+
+    Nothing is rescaled. TIFF and NPY hold any image; PNG holds flat grey or RGB of 8 or 16 bits;
+    JPEG, WebP and BMP hold 8 bits. A `LoadedImage` brings what its file declared.
+    """
+    path = Path(path)
+    suffix = check_suffix(path, PICTURE_SUFFIXES)
+    if not isinstance(image, LoadedImage):
+        image = LoadedImage(np.asarray(image), "auto")
+    if suffix != ".npy" and image.pixels.dtype == bool:
+        image = replace(image, pixels=image.pixels * np.uint8(255))
+    check_fits(path, image)
+    with staged(path) as draft:
+        if suffix == ".npy":
+            with draft.open("wb") as file:
+                np.save(file, image.pixels)
+            return
+        samples = image.bands_last
+        if image.alpha is not None:
+            opacity = image.alpha * (full_scale(samples.dtype) / full_scale(image.alpha.dtype))
+            samples = np.concatenate([samples, cast_like(opacity, samples.dtype)[..., None]], -1)
+        if suffix in _HOLD_ANYTHING:
+            from modeseek.io._tiff import write_tiff
+
+            write_tiff(draft, samples, image)
+        else:
+            write_picture(draft, samples, image.icc_profile)
+
+
+def write_labels(path: PathLike, labels: ArrayLike, *, like: LoadedImage | None = None) -> None:
+    """Save labels as PNG, TIFF or NPY, in the narrowest unsigned type that holds them.
+
+    A TIFF takes the spacing and placement of the image `like`.
+    """
+    path, labels = Path(path), as_labels(labels)
+    largest = int(labels.max())
+    if check_suffix(path, LABEL_SUFFIXES) == ".png" and largest > 2**16 - 1:
+        raise ValueError(
+            f"{path.name}: PNG holds 65,535 regions, not {largest:,}; use .tif or .npy"
+        )
+    image = LoadedImage(labels.astype(np.min_scalar_type(largest)))
+    if like is not None:
+        nodata = 0 if like.placement else None
+        image = replace(image, spacing=like.spacing, placement=like.placement, nodata=nodata)
+    write_image(path, image)
+
+
+def lossless_suffix(image: LoadedImage) -> str:
+    """ ".png" if a PNG holds all of `image`, and otherwise ".tif"."""
+    needs_tags = image.placement or image.nodata is not None
+    return ".tif" if needs_tags or find_misfit(".png", image) else ".png"
+
+
+def check_suffix(path: Path, allowed: tuple[str, ...]) -> str:
+    """The suffix of `path` in lower case, if it is one of `allowed`."""
+    if path.suffix.lower() not in allowed:
+        raise ValueError(f"{path.name}: this output must end in one of {', '.join(allowed)}")
+    return path.suffix.lower()
+
+
+def check_fits(path: Path, image: LoadedImage) -> None:
+    """Refuse a format that cannot hold `image`."""
+    if misfit := find_misfit(path.suffix.lower(), image):
+        better = lossless_suffix(image)
+        raise ValueError(f"{path.name}: {path.suffix} cannot hold {misfit}; use {better}")
+
+
+def find_misfit(suffix: str, image: LoadedImage) -> str | None:
+    """What there is about `image` that a format cannot hold, if anything."""
+    samples = image.bands_last
+    if suffix in _HOLD_ANYTHING:
+        return None
+    if samples.ndim != 3:
+        return "a volume"
+    if samples.shape[-1] not in (1, 3):
+        return f"{samples.shape[-1]} bands"
+    if samples.dtype.kind != "u" or samples.itemsize > (2 if suffix == ".png" else 1):
+        return f"{samples.dtype.name} values"
+    if image.alpha is not None and suffix not in (".png", ".webp"):
+        return "transparency"
+    return None
