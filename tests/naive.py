@@ -74,3 +74,28 @@ def assert_regions_are_sound(labels, mask, min_size):
         assert ndimage.label(labels[box] == name)[1] == 1
     sizes = np.bincount(labels.ravel())
     assert all(sizes[name] >= min_size for pair in touching_pairs(labels) for name in pair)
+
+
+WEIGHTS = {
+    "flat": lambda t: t <= 1,
+    "epanechnikov": lambda t: np.maximum(1 - t, 0),
+    "biweight": lambda t: np.maximum(1 - t, 0) ** 2,
+    "gaussian": lambda t: np.exp(-t / 2),
+}
+
+
+def shift_point(start, points, weights, bandwidths, kernel):
+    """One mean shift step; `bandwidths` may differ from point to point."""
+    t = ((points - start) ** 2).sum(axis=1) / bandwidths**2
+    pulls = weights * WEIGHTS[kernel](t) / bandwidths ** (points.shape[1] + 2.0)
+    return np.average(points, axis=0, weights=pulls)
+
+
+def climb_point(start, points, weights, bandwidth, kernel, bandwidths=None):
+    while True:
+        end = shift_point(
+            start, points, weights, bandwidth if bandwidths is None else bandwidths, kernel
+        )
+        if np.linalg.norm(end - start) <= 1e-3 * bandwidth:
+            return end
+        start = end

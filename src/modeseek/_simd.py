@@ -226,7 +226,24 @@ def exp2(exponent: Vector) -> Vector:
     return multiply_add(series, part, 1.0) * _power_of_two(whole)
 
 
+@helper
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The larger in each lane."""
+    return where(a > b, a, b)
+
+
 # Across lanes
+
+
+@_operation
+def any_lane(_: Any, mask: Any) -> _Lowering:
+    """Whether `mask` holds in any lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), emit
 
 
 @_operation

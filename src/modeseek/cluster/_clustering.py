@@ -1,0 +1,206 @@
+"""From points to modes, and from any point to its mode's label."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek.cluster._climb import Ascent, blur, climb
+from modeseek.cluster._density import Density, Kernel
+from modeseek.cluster._grid import average_cells, bin_seeds, find_cells
+from modeseek.cluster._neighbours import find_nearest, keep_apart
+from modeseek.cluster._space import Frame
+from modeseek.cluster._tree import Tree, build_tree
+from modeseek.cluster._window import RIM
+
+Algorithm: TypeAlias = Literal["auto", "exact", "grid", "matrix"]
+
+# Up to this many rows, for the flat kernel and for the others, "auto" is exact.
+_EXACT_ROWS = {True: 20_000, False: 5_000}
+_MAX_GRID_DIMS, _MIN_MATRIX_DIMS, _MIN_THINNED_ROWS = 4, 96, 30_000
+# The side of a grid cell in bandwidths: about a quarter of the kernel's standard deviation.
+_CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
+# Paths are one when they share a cell of this side.
+_IDENTICAL, _ALL_BUT_IDENTICAL = 1e-10, 1e-4
+
+
+class Options(NamedTuple):
+    """`MeanShift`'s parameters, checked."""
+
+    kernel: Kernel = "flat"
+    assign: Literal["basin", "nearest"] = "basin"
+    algorithm: Algorithm = "auto"
+    adaptive: bool = False
+    blurring: bool = False
+    bin_seeding: bool = False
+    min_bin_freq: float = 1
+    min_cluster_size: float | None = None
+    cluster_all: bool = True
+    max_iter: int = 300
+    n_jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Grid cells whose points were climbed from as one."""
+
+    side: float
+    members: Array  # a point of each
+    places: Array  # of each among the starts
+
+    def locate(self, points: Array) -> Array:
+        """The place among the starts of each point's cell, or -1."""
+        cells, _ = find_cells(np.concatenate([self.members, points]), self.side)
+        return np.append(self.places, -1).take(cells[len(self.members) :], mode="clip")
+
+
+class Clustering:
+    """Mean shift on weighted points of a frame. Weights must be above zero."""
+
+    def __init__(
+        self,
+        points: Array,
+        weights: Array,
+        frame: Frame,
+        options: Options,
+        seeds: Array | None = None,
+    ) -> None:
+        self._options = options
+        self._cells: _Cells | None = None
+        self._fuse_within = _IDENTICAL
+        tree, places = self._build_density(points, weights, frame)
+        if options.bin_seeding and seeds is None:
+            seeds = bin_seeds(tree.points, tree.weights, options.min_bin_freq)
+            if len(seeds) == 0:
+                raise ValueError(f"no bin holds min_bin_freq={options.min_bin_freq} points")
+        ascent = self._ascend(tree.points if seeds is None else build_tree(seeds)[0].points)
+        self.n_steps, self.converged = ascent.n_steps, ascent.converged
+        self._keep_modes(*self._merge(ascent))
+
+        by_basin = options.assign == "basin"
+        if by_basin and seeds is not None:
+            ascent = self._ascend(tree.points)
+        self._starts = tree
+
+        def label_rows() -> Array:
+            if not by_basin:
+                return self._label_places(points)
+            self._start_labels = self._label_ends(ascent)
+            return self._start_labels.take(places)
+
+        self.labels = label_rows()
+        if options.min_cluster_size is not None:
+            is_large = self.weigh_clusters(weights) >= options.min_cluster_size
+            if not is_large.any():
+                raise ValueError(f"no cluster reaches min_cluster_size={options.min_cluster_size}")
+            self._keep_modes(self.modes[is_large], self._radii[is_large])
+            self.labels = label_rows()
+
+    def weigh_clusters(self, weights: Array) -> Array:
+        """The total weight of the fitted points in each cluster."""
+        return np.bincount(self.labels + 1, weights, len(self.modes) + 1)[1:]
+
+    def label(self, points: Array) -> Array:
+        """Labels for any points. For the fitted ones they are `labels`."""
+        options = self._options
+        if options.assign == "nearest":
+            return self._label_places(points)
+        if options.blurring:  # the data themselves moved, so a point goes with its nearest
+            places, distances = find_nearest(self._starts, points, options.n_jobs)
+            labels = self._start_labels[places]
+            is_far = (distances > 1) & (self._locate(points) < 0)
+            return labels if options.cluster_all else np.where(is_far, -1, labels)
+        places = self._locate(points)
+        labels = self._start_labels.take(places)
+        if (is_new := places < 0).any():
+            tree, places = build_tree(points[is_new])
+            labels[is_new] = self._label_ends(self._ascend(tree.points))[places]
+        return labels
+
+    def trace(self, points: Array) -> Array:
+        """(step, point, axis): where each point is before and after every step."""
+        trail: list[Array] = []
+        if self._options.blurring:
+            places, _ = find_nearest(self._starts, points, self._options.n_jobs)
+            self._ascend(self._starts.points, trail=trail)
+        else:
+            tree, places = build_tree(points)
+            self._ascend(tree.points, trail=trail)
+        return np.stack([points, *(positions[places] for positions in trail)])
+
+    def _build_density(self, points: Array, weights: Array, frame: Frame) -> tuple[Tree, Array]:
+        """Set the density, and return the points to climb from and each row's place among them."""
+        options, (n_rows, n_dims) = self._options, points.shape
+        algorithm = options.algorithm
+        is_large = algorithm == "auto" and n_rows > _EXACT_ROWS[options.kernel == "flat"]
+        if is_large and n_dims <= _MAX_GRID_DIMS:
+            algorithm = "grid"
+        elif algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS and n_rows > 1000:
+            algorithm = "matrix"
+        if algorithm == "grid":
+            side = _CELL_SIDES[options.kernel] / (2 if options.adaptive else 1)
+            cells, firsts = find_cells(points, side)
+            means, totals = average_cells(points, weights, cells)
+            tree, places = build_tree(frame.project(means), totals)
+            self._cells, self._fuse_within = _Cells(side, points[firsts], places), side / 2
+            places = places.take(cells)
+        else:
+            tree, places = build_tree(points, weights)
+        density = Density.over(
+            tree,
+            options.kernel,
+            frame,
+            rough=algorithm == "grid",
+            by_products=algorithm == "matrix",
+            n_jobs=options.n_jobs,
+        )
+        if algorithm == "matrix":
+            self._fuse_within = _ALL_BUT_IDENTICAL
+        # Blurring moves the density's own points, so it needs them all.
+        if is_large and algorithm != "grid" and n_rows > _MIN_THINNED_ROWS and not options.blurring:
+            density = density.thinned()
+        self.density = density.adapted() if options.adaptive else density
+        return tree, places
+
+    def _ascend(self, starts: Array, trail: list[Array] | None = None) -> Ascent:
+        max_steps = self._options.max_iter + 1  # scikit-learn does not count the first
+        if self._options.blurring:
+            return blur(self.density, max_steps, max(self._fuse_within, _ALL_BUT_IDENTICAL), trail)
+        return climb(self.density, starts, max_steps, self._fuse_within, trail)
+
+    def _merge(self, ascent: Ascent) -> tuple[Array, Array]:
+        """The ends that no higher end is near, highest first, and how near that is for each."""
+        ends, heights = ascent.ends[ascent.heights > 0], ascent.heights[ascent.heights > 0]
+        if len(ends) == 0:
+            raise ValueError("no point is within the bandwidth of any seed")
+        # Rounded, so that ties go by the coordinates as in scikit-learn and not by stray bits.
+        keys = [*np.round(ends.T[:8][::-1], 9), np.round(np.log(heights), 10)]
+        ends = ends[np.lexsort(keys)[::-1]]
+        radii = np.full(len(ends), 1.0 if self._options.kernel == "flat" else 0.5)
+        if self._options.adaptive:
+            nearest, _ = find_nearest(self.density.tree, ends, self._options.n_jobs)
+            radii /= np.sqrt(self.density.sources.narrowness[nearest])
+        kept = keep_apart(ends, radii)
+        return ends[kept], radii[kept]
+
+    def _keep_modes(self, modes: Array, radii: Array) -> None:
+        self.modes, self._radii = modes, radii
+        self._mode_tree, places = build_tree(modes)
+        self._mode_numbers = np.argsort(places)
+
+    def _label_places(self, points: Array, *, are_ends: bool = False) -> Array:
+        places, distances = find_nearest(self._mode_tree, points, self._options.n_jobs)
+        labels = self._mode_numbers.take(places)
+        if not self._options.cluster_all:
+            labels[distances > RIM * (self._radii[labels] if are_ends else 1)] = -1
+        return labels
+
+    def _label_ends(self, ascent: Ascent) -> Array:
+        labels = self._label_places(ascent.ends, are_ends=True)
+        if not self._options.cluster_all:
+            labels[ascent.heights == 0] = -1
+        return labels.take(ascent.destinations)
+
+    def _locate(self, points: Array) -> Array:
+        return np.full(len(points), -1) if self._cells is None else self._cells.locate(points)

@@ -1,0 +1,124 @@
+"""A kernel density over points, exact or made cheaper, and one mean shift step on it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._parallel import run_chunks
+from modeseek.cluster._matrix import QUERY_BLOCK, multiply_windows
+from modeseek.cluster._space import Frame
+from modeseek.cluster._tree import Tree, build_tree
+from modeseek.cluster._window import GAUSSIAN, PACKET, RIM, Sources, gather_sources, sum_windows
+
+Kernel: TypeAlias = Literal["flat", "epanechnikov", "biweight", "gaussian"]
+
+PROFILES = {"flat": 0, "epanechnikov": 1, "biweight": 2, "gaussian": GAUSSIAN}
+# Squared standard deviations past which a Gaussian is dropped: weights of 1e-14, or of 4e-6.
+_EXACT_CUTOFF, _ROUGH_CUTOFF = 64.0, 25.0
+# Thinning aims at this many points in a window, which it counts in a sample of the second size.
+_WINDOW_POINTS, _PILOT_POINTS = 2000, 8192
+
+
+@dataclass(frozen=True)
+class Density:
+    """Weighted points under a kernel. All lengths are in the frame's bandwidths."""
+
+    sources: Sources
+    frame: Frame
+    by_products: bool
+    n_jobs: int | None
+
+    @classmethod
+    def over(
+        cls,
+        tree: Tree,
+        kernel: Kernel,
+        frame: Frame,
+        *,
+        rough: bool = False,
+        by_products: bool = False,
+        n_jobs: int | None,
+    ) -> Self:
+        # In many dimensions all neighbours are several deviations away, so none can be dropped.
+        gaussian_cutoff = _ROUGH_CUTOFF if rough and tree.n_dims <= 4 else _EXACT_CUTOFF
+        cutoff = gaussian_cutoff if kernel == "gaussian" else RIM
+        sources = gather_sources(tree, np.ones(len(tree.points)), PROFILES[kernel], cutoff)
+        return cls(sources, frame, by_products, n_jobs)
+
+    @property
+    def tree(self) -> Tree:
+        return self.sources.tree
+
+    def moved_to(self, tree: Tree) -> Self:
+        """The same kernel over other points."""
+        return self._with(tree, np.ones(len(tree.points)), self.sources.profile)
+
+    def shift(self, queries: Array) -> tuple[Array, Array]:
+        """The mean of each query's window, or the query if that is empty, and its weight."""
+        sums = np.empty((len(queries), queries.shape[1] + 1))
+        block = QUERY_BLOCK if self.by_products else PACKET
+        add = multiply_windows if self.by_products else sum_windows
+
+        def add_blocks(start: int, stop: int) -> None:
+            step = block if self.by_products else (stop - start) * block
+            for first in range(start * block, stop * block, step):
+                add(self.sources, queries[first : first + step], sums[first : first + step])
+
+        n_points, n_dims = self.tree.points.shape
+        looked_at = n_points ** (1 - 1 / n_dims) * 4 if self.sources.profile == 0 else n_points
+        run_chunks(
+            add_blocks,
+            -(-len(queries) // block),
+            item_cost=block * (50 + min(looked_at, n_points) * (n_dims + 4) / 50),
+            n_jobs=1 if self.by_products else self.n_jobs,  # BLAS has threads of its own
+        )
+        weights = sums[:, -1]
+        means = np.divide(
+            sums[:, :-1], weights[:, None], out=queries.copy(), where=weights[:, None] > 0
+        )
+        return self.frame.project(means), weights
+
+    def thinned(self) -> Self:
+        """A weighted sample that keeps fewer points where windows are fuller, and all elsewhere."""
+        tree = self.tree
+        stride = max(len(tree.points) // _PILOT_POINTS, 1)
+        pilot = self.moved_to(build_tree(tree.points[::stride], tree.weights[::stride])[0])
+        crowds = pilot.shift(tree.points)[1]
+        crowds[::stride] -= tree.weights[::stride]
+        chances = np.minimum(_WINDOW_POINTS * tree.weights / np.maximum(stride * crowds, 1e-300), 1)
+        is_kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+        return self.moved_to(build_tree(tree.points[is_kept], (tree.weights / chances)[is_kept])[0])
+
+    def adapted(self) -> Self:
+        """Give each point a bandwidth inverse to the square root of the density there."""
+        tree = self.tree
+        logs = np.log(self.shift(tree.points)[1].clip(tree.weights))
+        log_narrowness = logs - np.average(logs, weights=tree.weights)
+        log_gains = log_narrowness * (self._n_axes + 2) / 2
+        gains = np.exp((log_gains - log_gains.max()).clip(-500))
+        tree = tree._replace(weights=tree.weights * gains)
+        return self._with(tree, np.exp(log_narrowness), self.sources.profile)
+
+    def evaluate(self, queries: Array, bandwidth: float) -> Array:
+        """The probability density that the climb ascends, in units where this is the bandwidth."""
+        profile, n_axes, narrowness = self.sources.profile, self._n_axes, self.sources.narrowness
+        # The weights are the derivative of this shadow, and adapted ones carry its factor.
+        shadow = profile if profile == GAUSSIAN else profile + 1
+        log_volume = n_axes / 2 * math.log(2 * math.pi if profile == GAUSSIAN else math.pi)
+        if profile != GAUSSIAN:
+            log_volume += math.lgamma(shadow + 1) - math.lgamma(shadow + 1 + n_axes / 2)
+        tree = self.tree._replace(weights=self.tree.weights / narrowness)
+        heights = self._with(tree, narrowness, shadow).shift(queries)[1]
+        log_mass = np.logaddexp.reduce(np.log(tree.weights) - n_axes / 2 * np.log(narrowness))
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.exp(np.log(heights) - log_mass - log_volume - n_axes * math.log(bandwidth))
+
+    @property
+    def _n_axes(self) -> int:
+        return int(self.tree.n_dims) - (self.frame.metric != "euclidean")
+
+    def _with(self, tree: Tree, narrowness: Array, profile: int) -> Self:
+        return replace(self, sources=gather_sources(tree, narrowness, profile, self.sources.cutoff))

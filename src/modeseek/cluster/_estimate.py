@@ -1,0 +1,56 @@
+"""scikit-learn's rule for a bandwidth."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modeseek._checks import OptionError, check_count
+from modeseek.cluster._neighbours import kth_distances
+from modeseek.cluster._points import check_finite
+from modeseek.cluster._tree import build_tree
+
+
+def estimate_bandwidth(
+    X: ArrayLike,
+    *,
+    quantile: float = 0.3,
+    n_samples: int | None = None,
+    random_state: int | np.random.RandomState | None = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean distance within which a point has `quantile` of all the points.
+
+    This is the value of scikit-learn's function of the same name. It merges clusters when there
+    are more than about three, so `MeanShift` uses a rule of its own when given no bandwidth.
+
+    Parameters
+    ----------
+    X : (rows, columns) array
+    quantile : float
+        From 0 to 1.
+    n_samples : int, optional
+        Use only this many rows, drawn with `random_state`.
+    n_jobs : int, optional
+        Threads; every core by default.
+
+    Examples
+    --------
+    >>> estimate_bandwidth([[0], [1], [4], [6]], quantile=0.5)
+    1.5
+    """
+    points = np.asarray(X, np.float64)
+    if points.ndim != 2 or points.size == 0:
+        raise ValueError(
+            f"X must be a table with a row for each point, not of shape {points.shape}"
+        )
+    check_finite(points)
+    if not 0 <= quantile <= 1:
+        raise OptionError(f"quantile must be from 0 to 1, not {quantile}")
+    if n_samples is not None:
+        if not isinstance(random_state, np.random.RandomState):
+            random_state = np.random.RandomState(random_state)
+        points = points[
+            random_state.permutation(len(points))[: check_count("n_samples", n_samples)]
+        ]
+    tree, _ = build_tree(points)
+    distances = kth_distances(tree, max(int(len(points) * quantile), 1), n_jobs)
+    return float(np.average(distances, weights=tree.weights))

@@ -1,0 +1,208 @@
+"""`MeanShift`, as a scikit-learn estimator."""
+
+import warnings
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_choice, check_count, check_positive
+from modeseek.cluster._bandwidth import choose_bandwidth
+from modeseek.cluster._clustering import Algorithm, Clustering, Options
+from modeseek.cluster._density import Kernel
+from modeseek.cluster._points import check_finite, check_weights
+from modeseek.cluster._space import Frame, Metric, embed, from_chord, to_chord
+
+
+class MeanShift(ClusterMixin, BaseEstimator):
+    """Cluster points by the modes of their density.
+
+    With a given bandwidth, ``assign="nearest"`` and ``algorithm="exact"``, the centres and labels
+    are those of ``sklearn.cluster.MeanShift``. Results do not depend on the order of the rows,
+    their offset or their unit.
+
+    Parameters
+    ----------
+    bandwidth : float, optional
+        The kernel's radius, or a Gaussian's standard deviation. By default, the one at which the
+        clusters of a sample are most stable.
+    kernel : "flat", "epanechnikov", "biweight" or "gaussian"
+        The weight of a point in a mean: 1, ``1 - t``, ``(1 - t) ** 2`` or ``exp(-t / 2)``, where t
+        is its squared distance in bandwidths.
+    metric : "euclidean", "haversine" or "cosine"
+        Haversine takes latitude and longitude in degrees, and a bandwidth in metres. For cosine
+        the bandwidth is ``1 - cos(angle)``, and centres have length 1.
+    assign : "basin" or "nearest"
+        Label a point by the mode that it climbs to, or by the nearest mode.
+    algorithm : "auto", "exact", "grid" or "matrix"
+        "exact" uses a kd-tree. "grid" pools points in cells an eighth of a bandwidth wide.
+        "matrix" uses float32 matrix products. "auto" is exact for small tables, takes the grid for
+        large ones of up to 4 columns and the matrix from 96, and thins very crowded windows.
+    adaptive : bool
+        Narrow each point's kernel where the data are dense, and widen it where they are sparse.
+    blurring : bool
+        Move the points themselves at each step. It converges sooner and gives fewer clusters, but
+        the centres are not modes of the original density.
+    min_cluster_size : float, optional
+        Drop modes that gather less weight than this.
+    cluster_all : bool
+        If False, a point that reaches no kept mode is labelled -1; with ``assign="nearest"``, one
+        further than the bandwidth from all. If True it joins the nearest.
+    seeds : array, optional
+        Look for modes from these places, and not from every point.
+    bin_seeding : bool
+        Look for modes from a few seeds, chosen so that every point is near one.
+    min_bin_freq : int
+        With `bin_seeding`, skip bins of less weight.
+    max_iter : int
+        The most steps after the first. A path that needs more gives a ``ConvergenceWarning``.
+    n_jobs : int, optional
+        Threads; every core by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    cluster_centers_ : (clusters, columns) array
+        The modes, strongest first.
+    labels_ : array
+        From 0. ``predict`` gives the same for the same rows.
+    cluster_sizes_ : array
+        The total weight of each cluster's points.
+    densities_ : array
+        The probability density at each mode.
+    bandwidth_ : float
+    n_iter_ : int
+
+    References
+    ----------
+    Y. Cheng, "Mean shift, mode seeking, and clustering", IEEE TPAMI 17(8), 1995.
+
+    Examples
+    --------
+    >>> X = [[1, 1], [2, 1], [1, 0], [4, 7], [3, 5], [3, 6]]
+    >>> model = MeanShift(2).fit(X)
+    >>> model.labels_
+    array([1, 1, 1, 0, 0, 0])
+    >>> model.predict([[0, 0], [5, 5]])
+    array([1, 0])
+    """
+
+    def __init__(
+        self,
+        bandwidth: float | None = None,
+        *,
+        kernel: Kernel = "flat",
+        metric: Metric = "euclidean",
+        assign: Literal["basin", "nearest"] = "basin",
+        algorithm: Algorithm = "auto",
+        adaptive: bool = False,
+        blurring: bool = False,
+        min_cluster_size: float | None = None,
+        cluster_all: bool = True,
+        seeds: ArrayLike | None = None,
+        bin_seeding: bool = False,
+        min_bin_freq: int = 1,
+        max_iter: int = 300,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.kernel = kernel
+        self.metric = metric
+        self.assign = assign
+        self.algorithm = algorithm
+        self.adaptive = adaptive
+        self.blurring = blurring
+        self.min_cluster_size = min_cluster_size
+        self.cluster_all = cluster_all
+        self.seeds = seeds
+        self.bin_seeding = bin_seeding
+        self.min_bin_freq = min_bin_freq
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the modes and label the rows. A weight of k is k copies of a row; `y` is ignored."""
+        options = self._check_options()
+        all_points = embed(self._check_rows(X, reset=True), self.metric)
+        weights = check_weights(sample_weight, len(all_points))
+        counts = weights > 0
+        points, weights = (
+            (all_points, weights) if counts.all() else (all_points[counts], weights[counts])
+        )
+
+        if self.bandwidth is None:
+            chord = choose_bandwidth(points, weights, self.metric, options)
+            self.bandwidth_ = float(from_chord(np.array(chord), self.metric))
+        else:
+            self.bandwidth_ = float(self.bandwidth)
+        frame = Frame.around(points, to_chord(self.bandwidth_, self.metric), self.metric)
+        clustering = Clustering(
+            frame.enter(points), weights, frame, options, self._place_seeds(frame)
+        )
+        if not clustering.converged:
+            message = f"some points were still moving after max_iter={self.max_iter} steps"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+        self._clustering = clustering
+        self.labels_ = clustering.labels
+        if not counts.all():
+            self.labels_ = np.empty(len(all_points), np.intp)
+            self.labels_[counts] = clustering.labels
+            self.labels_[~counts] = clustering.label(frame.enter(all_points[~counts]))
+        self.cluster_centers_ = frame.leave(clustering.modes)
+        self.cluster_sizes_ = clustering.weigh_clusters(weights)
+        length = self.bandwidth_ if self.metric == "haversine" else frame.unit
+        self.densities_ = clustering.density.evaluate(clustering.modes, length)
+        self.n_iter_ = clustering.n_steps - 1
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The cluster of each row."""
+        points = self._place_rows(X)
+        return self._clustering.label(points)
+
+    def paths(self, X: ArrayLike) -> Array:
+        """Each row's climb, as (rows, steps + 1, columns). A path that has ended stays put."""
+        points = self._place_rows(X)
+        return self._clustering.density.frame.leave(self._clustering.trace(points)).swapaxes(0, 1)
+
+    def _check_options(self) -> Options:
+        if self.bandwidth is not None:
+            check_positive("bandwidth", self.bandwidth)
+        if self.min_cluster_size is not None:
+            check_positive("min_cluster_size", self.min_cluster_size, or_zero=True)
+        check_choice("kernel", self.kernel, get_args(Kernel))
+        check_choice("metric", self.metric, get_args(Metric))
+        check_choice("assign", self.assign, ("basin", "nearest"))
+        check_choice("algorithm", self.algorithm, get_args(Algorithm))
+        check_count("min_bin_freq", self.min_bin_freq)
+        check_count("max_iter", self.max_iter, least=0)
+        if self.blurring and (self.adaptive or self.bin_seeding or self.seeds is not None):
+            raise OptionError(
+                "blurring moves every point, and takes no seeds or adaptive bandwidth"
+            )
+        return Options(**{name: getattr(self, name) for name in Options._fields})
+
+    def _check_rows(self, X: ArrayLike, *, reset: bool) -> Array:
+        return check_finite(
+            validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        )
+
+    def _place_rows(self, X: ArrayLike) -> Array:
+        check_is_fitted(self, "labels_")
+        frame = self._clustering.density.frame
+        return frame.enter(embed(self._check_rows(X, reset=False), frame.metric))
+
+    def _place_seeds(self, frame: Frame) -> Array | None:
+        if self.seeds is None:
+            return None
+        seeds = check_array(self.seeds, dtype=np.float64, input_name="seeds")
+        if seeds.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"seeds have {seeds.shape[1]} columns, but X has {self.n_features_in_}"
+            )
+        return frame.enter(embed(seeds, self.metric))

@@ -1,0 +1,93 @@
+"""Metrics, as maps into a Euclidean space in which the bandwidth is 1."""
+
+import math
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError
+from modeseek.cluster._tree import bounding_box
+
+Metric: TypeAlias = Literal["euclidean", "haversine", "cosine"]
+
+EARTH_RADIUS = 6_371_008.8  # metres, the mean
+
+
+def embed(rows: Array, metric: Metric) -> Array:
+    """Rows as points, on a unit sphere if need be, whose distances rise with the metric's."""
+    if metric == "euclidean":
+        return rows
+    if metric == "cosine":
+        largest = np.abs(rows).max(axis=1, keepdims=True)
+        _refuse_rows(largest[:, 0] == 0, "is all zeros, so it has no direction for metric='cosine'")
+        return _normalise(rows / largest)
+    if rows.shape[1] != 2:
+        raise ValueError(
+            f"metric='haversine' needs latitude and longitude, not {rows.shape[1]} columns"
+        )
+    _refuse_rows(np.abs(rows[:, 0]) > 90, "has a latitude past 90 degrees; latitude comes first")
+    _refuse_rows(np.abs(rows[:, 1]) > 360, "has a longitude past 360 degrees")
+    latitude, longitude = np.radians(rows.T)
+    across = np.cos(latitude)
+    return np.stack(
+        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)], axis=1
+    )
+
+
+def to_chord(distance: float, metric: Metric) -> float:
+    """A distance of the metric as a straight one between embedded points."""
+    if metric == "haversine":
+        return 2 * math.sin(min(distance / EARTH_RADIUS, math.pi) / 2)
+    return math.sqrt(2 * distance) if metric == "cosine" else distance
+
+
+def from_chord(chord: Array, metric: Metric) -> Array:
+    """The inverse of `to_chord`."""
+    if metric == "haversine":
+        return 2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / 2, 1))
+    return chord**2 / 2 if metric == "cosine" else chord
+
+
+class Frame(NamedTuple):
+    """Embedded points, moved next to the origin and measured in bandwidths."""
+
+    metric: Metric
+    origin: Array
+    unit: float
+
+    @classmethod
+    def around(cls, points: Array, unit: float, metric: Metric) -> Self:
+        low, high = bounding_box(points)
+        if (high / 2 - low / 2).max() > 1e100 * unit:
+            raise OptionError("bandwidth is too small for the spread of the data")
+        # From the lowest corner, an offset changes nothing. A far outlier there would cost digits.
+        return cls(metric, np.where(high - low < 1e6 * unit, low, np.clip(0, low, high)), unit)
+
+    def enter(self, points: Array) -> Array:
+        moved = np.subtract(points, self.origin, order="C")
+        moved /= self.unit
+        return moved
+
+    def leave(self, points: Array) -> Array:
+        """Points of the frame, along the last axis, in the caller's coordinates."""
+        points = points * self.unit + self.origin
+        if self.metric != "haversine":
+            return points
+        x, y, z = np.moveaxis(points, -1, 0)
+        return np.degrees(np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], axis=-1))
+
+    def project(self, points: Array) -> Array:
+        """Bring means back to the sphere, if there is one."""
+        if self.metric == "euclidean":
+            return points
+        return self.enter(_normalise(points * self.unit + self.origin))
+
+
+def _normalise(points: Array) -> Array:
+    return points / np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-300)[:, None]
+
+
+def _refuse_rows(is_bad: Array, fault: str) -> None:
+    if is_bad.any():
+        raise ValueError(f"row {is_bad.argmax()} {fault}")
