@@ -77,7 +77,7 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
                 _sum_window(density, origins[at], states[at], squared_offsets, sums[at])
             for slot in range(n_states):
                 moving[index(n_moving)] = at = moving[slot]
-                n_moving += _move(density, states[at], sums[at])
+                n_moving += int(_move(density, states[at], sums[at]))
 
         for i in range(n_pixels):
             for band in range(n_bands):

@@ -67,9 +67,10 @@ def match_boundaries(
     is_matched, true_matched, true_total = np.zeros(found.n, bool), 0, 0
     for one in truths:
         true = KDTree(np.argwhere((one != 0) & keep))
-        partners = _match(found.sparse_distance_matrix(true, reach, output_type="ndarray"), found.n)
-        is_matched |= partners >= 0
-        true_matched += int((partners >= 0).sum())
+        near = found.sparse_distance_matrix(true, reach, output_type="ndarray")
+        has_partner = _match(near, found.n, true.n)
+        is_matched |= has_partner
+        true_matched += int(has_partner.sum())
         true_total += true.n
     return BoundaryMatch(true_matched, true_total, int(is_matched.sum()), found.n)
 
@@ -94,16 +95,18 @@ def boundary_f(
     return match_regions(truth, labels, mask, tolerance).f
 
 
-def _match(near: Array, n_found: int) -> Array:
-    """Each found pixel's partner in a largest matching of the `near` pairs, or -1."""
+def _match(near: Array, n_found: int, n_true: int) -> Array:
+    """Whether each found pixel has a partner, in a largest matching of the `near` pairs."""
+    # As a flow, since SciPy's own bipartite matching can take minutes on long chains of pixels.
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from scipy.sparse.csgraph import maximum_flow
 
-    places = near["i"].astype(np.int32), near["j"].astype(np.int32)
-    shape = (n_found, int(near["j"].max(initial=0)) + 1)
-    return maximum_bipartite_matching(
-        csr_array((np.ones(len(near), bool), places), shape), "column"
-    )
+    source, sink = n_found + n_true, n_found + n_true + 1
+    tails = np.concatenate([np.full(n_found, source), near["i"], n_found + np.arange(n_true)])
+    heads = np.concatenate([np.arange(n_found), n_found + near["j"], np.full(n_true, sink)])
+    places = tails.astype(np.int32), heads.astype(np.int32)
+    network = csr_array((np.ones(len(tails), np.int32), places), (sink + 1, sink + 1))
+    return maximum_flow(network, source, sink).flow[[source]].toarray()[0, :n_found] > 0
 
 
 def _thin(lines: Array) -> NDArray[np.bool_]:

@@ -10,13 +10,17 @@ from modeseek.filtering._statistics import measure_values
 _RGB_TO_LAB = np.array([[0.111, 0.251, 0.038], [0.365, -0.555, 0.190], [0.170, 0.335, -0.505]])
 # The spread of values is brought to what it is in a typical photograph.
 _RGB_SPREAD, _LAB_SPREAD = 350.0, 90.0
+CONTRAST = 81.0  # what the spread of a grey image becomes
 _MAX_COLOUR_AXES = 7
 _WILDEST = 400.0
 
 
-def to_channels(raster: Raster, *, is_lab: bool) -> Array:
-    """(channel, depth, rows, columns), brightness first. A grey image has no other channel."""
-    statistics = measure_values(raster)
+def to_channels(raster: Raster, *, like: Raster | None = None, is_lab: bool = False) -> Array:
+    """(channel, depth, rows, columns), brightness first. A grey image has no other channel.
+
+    The contrast is measured on `like`, if it is given.
+    """
+    statistics = measure_values(like or raster)
     if is_lab:
         axes = np.eye(3) * _LAB_SPREAD
     elif raster.n_bands == 3:
@@ -40,4 +44,4 @@ def _principal_axes(sample: Array, spread: float) -> Array:
     across = np.linalg.svd(brightness[None])[2][1:]
     rest = np.clip(sample / spread, -2, 2) @ across.T
     colours = np.linalg.eigh(rest.T @ rest)[1].T[::-1][:_MAX_COLOUR_AXES] @ across
-    return np.vstack([brightness, 2 * colours]) * _LAB_SPREAD * 0.9
+    return np.vstack([brightness, 2 * colours]) * CONTRAST

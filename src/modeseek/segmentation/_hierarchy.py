@@ -135,7 +135,7 @@ def describe_leaves(
     leaves = find_leaves(raster, climb, LEAVES, reduction)
     channels = to_channels(leaves.reduced, is_lab=climb.color_space is not None)
     ndim = len(raster.shape)
-    extent = Extent(ndim, (scale * REFERENCE_PIXELS**0.5) ** ndim, leaves.reduction.factor)
+    extent = Extent(ndim, (scale * REFERENCE_PIXELS**0.5) ** ndim)
     return leaves, gather_evidence(leaves, channels), extent
 
 

@@ -43,11 +43,12 @@ class Style(NamedTuple):
     range_share: float  # of the estimated range radius
     fusion: float  # regions fuse within this share of the range radius
     max_iter: int
+    deblur: bool
 
 
-CLASSIC = Style(range_share=1.0, fusion=0.5, max_iter=10)
+CLASSIC = Style(range_share=1.0, fusion=0.5, max_iter=10, deblur=False)
 # A boundary that the leaves miss is lost for good, so they err towards too many.
-LEAVES = Style(range_share=0.7, fusion=0.0, max_iter=5)
+LEAVES = Style(range_share=0.7, fusion=0.0, max_iter=5, deblur=True)
 
 
 class Leaves(NamedTuple):
@@ -60,38 +61,19 @@ class Leaves(NamedTuple):
 
 def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Leaves:
     """Climb on `raster` reduced by about `scale`, and join the pixels into connected regions."""
-    n_jobs, kernel = climb.n_jobs, climb.kernel
-    min_size = None if climb.min_size is None else check_count("min_size", climb.min_size, least=0)
-    full, quantum = _standardise(from_rgb(raster, climb.color_space, n_jobs), climb)
+    n_jobs = climb.n_jobs
+    full, climb = standardise(raster, climb)
     reduction = Reduction.of(full, scale)
     reduced, cell_size = reduction.reduce(full), reduction.factor**2
-    min_size = _DEFAULT_MIN_SIZE * cell_size if min_size is None else min_size
-
-    statistics = measure_values(reduced)
-    spatial_radius, range_radius = choose_radii(reduced, statistics, None, None, kernel)
+    min_size = _DEFAULT_MIN_SIZE * cell_size if climb.min_size is None else climb.min_size
+    min_size = check_count("min_size", min_size, least=0)
     if climb.spatial_radius is not None:
-        spatial_radius = climb.spatial_radius / reduction.factor
-    if climb.range_radius is None:
-        range_radius *= style.range_share
-    else:
-        range_radius = climb.range_radius / quantum
-    modes = np.empty_like(reduced.pixels)
-    find_modes(
-        reduced,
-        statistics.centre,
-        lambda run, shifts: np.add(reduced.pixels[run], shifts, out=modes[run]),
-        spatial_radius=spatial_radius,
-        range_radius=range_radius,
-        kernel=kernel,
-        max_iter=style.max_iter if climb.max_iter is None else climb.max_iter,
-        n_jobs=n_jobs,
-    )
+        climb = climb._replace(spatial_radius=climb.spatial_radius / reduction.factor)
 
-    reach = range_radius * (2 if kernel == "gaussian" else 1)
+    modes, reach = _find_modes(reduced, climb, style.range_share, style.max_iter)
     labels = link_modes(modes, reduced.valid, _LINK * reach, n_jobs)
-    labels = simplify(
-        labels, modes, fuse_within=style.fusion * reach, min_size=min_size // cell_size
-    )
+    fusion, least = style.fusion * reach, min_size // cell_size
+    labels = simplify(labels, modes, fuse_within=fusion, min_size=least, deblur=style.deblur)
     if reduction.factor > 1:
         voted = reduction.enlarge(labels, modes, full, reach, n_jobs).ravel()
         labels = graph.label_connected(full.valid, lambda a, b: voted[a] == voted[b], n_jobs)
@@ -99,8 +81,42 @@ def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Lea
     return Leaves(labels, reduced, reduction)
 
 
-def _standardise(raster: Raster, climb: Climb) -> tuple[Raster, float]:
-    """`raster` about its median in whole quanta, as float32, and the size of a quantum."""
+def climb_raster(
+    raster: Raster, climb: Climb, range_share: float, max_iter: int
+) -> tuple[Raster, Array]:
+    """`raster` in standard units, and its pixels' modes in the same layout."""
+    standard, climb = standardise(raster, climb)
+    modes, _ = _find_modes(standard, climb, range_share, max_iter)
+    return standard, modes.reshape(standard.values.shape)
+
+
+def _find_modes(
+    raster: Raster, climb: Climb, range_share: float, max_iter: int
+) -> tuple[Array, float]:
+    """A row for each pixel's mode, and the range radius of a flat kernel that reaches as far."""
+    statistics, kernel = measure_values(raster), climb.kernel
+    spatial_radius, range_radius = choose_radii(
+        raster, statistics, climb.spatial_radius, climb.range_radius, kernel
+    )
+    if climb.range_radius is None:
+        range_radius *= range_share
+    modes = np.empty_like(raster.pixels)
+    find_modes(
+        raster,
+        statistics.centre,
+        lambda run, shifts: np.add(raster.pixels[run], shifts, out=modes[run]),
+        spatial_radius=spatial_radius,
+        range_radius=range_radius,
+        kernel=kernel,
+        max_iter=max_iter if climb.max_iter is None else climb.max_iter,
+        n_jobs=climb.n_jobs,
+    )
+    return modes, range_radius * (2 if kernel == "gaussian" else 1)
+
+
+def standardise(raster: Raster, climb: Climb) -> tuple[Raster, Climb]:
+    """`raster` about its median in whole quanta, as float32, and `climb` in those units."""
+    raster = from_rgb(raster, climb.color_space, climb.n_jobs)
     statistics = measure_values(raster)
     _, radius = choose_radii(raster, statistics, climb.spatial_radius, climb.range_radius, "flat")
     quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
@@ -112,4 +128,6 @@ def _standardise(raster: Raster, climb: Climb) -> tuple[Raster, float]:
         quantise(pixels[run].T, valid[run], centre, quantum, out=quanta[run].T)
 
     run_chunks(fill, len(pixels), item_cost=20 * raster.n_bands, n_jobs=climb.n_jobs)
-    return raster._replace(values=quanta.reshape(raster.values.shape)), quantum
+    if climb.range_radius is not None:
+        climb = climb._replace(range_radius=min(radius / quantum, 1e15))
+    return raster._replace(values=quanta.reshape(raster.values.shape)), climb

@@ -30,29 +30,29 @@ _ROUND_SHARE = 0.1
 class Weights(NamedTuple):
     """The constants of `_cost`, fitted by benchmarks/tune_hierarchy.py."""
 
-    bias: float = -0.0241
-    grey_bias: float = 1.24
+    bias: float = -0.176
+    grey_bias: float = 1.94
+    volume_bias: float = 0.835
     # Parts of the distance between histograms, beside brightness.
-    colour_histogram: float = 1.34
-    texture_histogram: float = 1.55
-    histogram_floor: float = 0.0109
+    colour_histogram: float = 2.17
+    texture_histogram: float = 0.987
+    histogram_floor: float = 0.0127
     # Parts of the contrast along a border, beside the fine step in brightness.
-    broad_step: float = 2.67
-    colour_step: float = 0.5
-    texture_step: float = 101.0
-    step_floor: float = 0.037
+    broad_step: float = 1.61
+    colour_step: float = 1.7
+    texture_step: float = 71.0
+    step_floor: float = 0.0197
     # Exponents.
-    distance: float = 1.31
-    size: float = 0.798
-    size_by_distance: float = -0.196
-    larger_size: float = 0.25
-    contact: float = -0.883
-    contrast: float = 1.61
-    salience: float = 0.779
+    distance: float = 1.21
+    size: float = 0.745
+    size_by_distance: float = -0.163
+    larger_size: float = 0.411
+    contact: float = -0.843
+    contrast: float = 1.74
+    salience: float = 0.852
     # Terms added to the log.
-    clean_edge: float = 1.1
-    sliver: float = -1.5
-    frame: float = -0.693
+    clean_edge: float = 1.04
+    frame: float = -0.465
 
 
 class Merges(NamedTuple):
@@ -68,7 +68,6 @@ class Extent(NamedTuple):
 
     ndim: int
     picture_size: float  # the pixels of a whole picture
-    pixel_width: int  # of the image on which the regions were found
 
 
 def merge_regions(evidence: Evidence, extent: Extent, weights: Weights) -> Merges:
@@ -172,11 +171,10 @@ def _cost(w: Weights, extent: Extent, state: Evidence, roots: Array, edge: int) 
     frame = 0.0
     if state.frames[small] > 0 and state.frames[large] > 0:
         frame = min(state.frames[small] / a**side, state.frames[large] / b**side, 2)
-    # A strip only a few pixels thick is mostly the blur of an edge.
-    sliver = min(max(math.log(4 * extent.pixel_width * border[FACES] / a), 0), 2)
     return (
         w.bias
         + w.grey_bias * (n_colours == 0)
+        + w.volume_bias * (extent.ndim == 3)
         + w.distance * distance
         + (w.size + w.size_by_distance * distance) * size
         + w.larger_size * larger
@@ -184,7 +182,6 @@ def _cost(w: Weights, extent: Extent, state: Evidence, roots: Array, edge: int) 
         + w.contrast * math.log(contrast / 8)
         + w.salience * math.log(2 * salience + 0.05)
         + w.clean_edge * min(max(salience - 0.6, 0), 1.5)
-        + w.sliver * sliver
         + w.frame * frame
     )
 

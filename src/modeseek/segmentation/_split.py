@@ -1,0 +1,129 @@
+"""Splitting objects that touch, by a watershed from mean-shift markers."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+from skimage.segmentation import watershed
+
+from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster
+from modeseek._checks import check_count, check_positive
+from modeseek.cluster._climb import climb
+from modeseek.cluster._density import Density
+from modeseek.cluster._neighbours import keep_apart
+from modeseek.cluster._space import Frame
+from modeseek.cluster._tree import build_tree
+from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._graph import Labels
+from modeseek.segmentation._leaves import Climb, climb_raster
+
+# Two parts are one object unless the neck between them is under this share of the thinner.
+_NECK = 0.9
+
+
+def split_touching(
+    image: ArrayLike,
+    radius: float | None = None,
+    *,
+    min_size: int = 10,
+    channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+    n_jobs: int | None = None,
+) -> Labels:
+    """Label roundish objects, such as cells or coins, one by one even where they touch.
+
+    Each object's pixels are weighted by their depth inside it. Mean shift finds the modes of
+    that weight, and a watershed grows them back out to the outline.
+
+    Parameters
+    ----------
+    image : array
+        A mask of the objects: boolean, or zero and one other value. Any other image is filtered
+        and cut at Otsu's threshold, and the side with more of the image's edge is the ground.
+    radius : float, optional
+        Of the smallest objects, in pixels or the units of `spacing`. By default it is measured.
+    min_size : int
+        Specks of fewer pixels are dropped, and holes of fewer are filled.
+    channel_axis, mask, spacing, n_jobs
+        As in `mean_shift_filter`.
+
+    Returns
+    -------
+    array of int32
+        Objects from 1, and 0 for the ground.
+
+    Examples
+    --------
+    >>> y, x = np.indices((40, 70))
+    >>> pair = (np.hypot(y - 20, x - 22) < 15) | (np.hypot(y - 20, x - 46) < 15)
+    >>> int(split_touching(pair).max())
+    2
+    """
+    min_size = check_count("min_size", min_size, least=0)
+    raster = as_raster(image, channel_axis, mask, spacing)
+    if radius is not None:
+        radius = check_positive("radius", radius) / raster.finest_spacing
+    inside = _drop_specks(_find_objects(raster, n_jobs), min_size)
+    inside = ~_drop_specks(~inside, min_size) & raster.valid if inside.any() else inside
+    if inside.all() or not inside.any():
+        return inside.astype(np.int32).reshape(raster.shape)
+
+    steps = raster.steps[-len(raster.shape) :]
+    inside = inside.reshape(raster.shape)
+    depths = ndimage.distance_transform_edt(inside, sampling=steps)
+    markers = _place_markers(depths, steps, radius, n_jobs)
+    # Pieces that no marker reaches keep 0 here, and are told apart by connection below.
+    basins = watershed(-depths, markers, mask=inside).ravel()
+    labels = graph.label_connected(
+        inside.reshape(raster.valid.shape), lambda a, b: basins[a] == basins[b], n_jobs
+    )
+    return _join_wide_necks(labels, depths.ravel()).reshape(raster.shape)
+
+
+def _find_objects(raster: Raster, n_jobs: int | None) -> Array:
+    values = np.where(raster.valid[..., None], raster.values, 0)
+    is_set: Array = np.any(values, axis=-1)
+    marked = values[is_set]
+    is_mask = len(marked) == 0 or (marked == marked[0]).all()
+    if is_mask:
+        return is_set
+    source, modes = climb_raster(raster, Climb(n_jobs=n_jobs), range_share=1, max_iter=5)
+    pixels = modes[source.valid]
+    centred = pixels - pixels.mean(axis=0)
+    shades = pixels @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    is_above = np.zeros_like(raster.valid)
+    is_above[raster.valid] = shades > threshold_otsu(shades)
+    valid = raster.valid.reshape(raster.shape)
+    rim = (valid & ~ndimage.binary_erosion(valid)).reshape(is_above.shape)
+    return raster.valid & (~is_above if is_above[rim].mean() > 0.5 else is_above)
+
+
+def _drop_specks(inside: Array, min_size: int) -> Array:
+    pieces = graph.label_connected(inside, lambda a, _: np.ones(a.stop - a.start, bool), 1)
+    return inside & (np.bincount(pieces.ravel()) >= min_size).take(pieces)
+
+
+def _place_markers(depths: Array, steps: Array, radius: float | None, n_jobs: int | None) -> Labels:
+    is_peak = (depths > 0) & (depths == ndimage.maximum_filter(depths, 3))
+    bandwidth = max(0.5 * (radius or float(np.quantile(depths[is_peak], 0.1))), 1.0)
+    places = np.argwhere(depths > 0) * steps
+    frame = Frame.around(places, bandwidth, "euclidean")
+    tree, _ = build_tree(frame.enter(places), depths[depths > 0] ** 4)
+    density = Density.over(tree, "flat", frame, n_jobs=n_jobs)
+    starts = build_tree(frame.enter(np.argwhere(is_peak) * steps))[0].points
+    modes = np.rint(frame.leave(climb(density, starts, 100, 1 / 16).ends) / steps).astype(np.intp)
+    # A mode within the largest ball round a deeper one is part of the same object.
+    modes = modes[np.argsort(-depths[tuple(modes.T)], kind="stable")]
+    modes = modes[keep_apart(modes * steps, 0.8 * depths[tuple(modes.T)])]
+    markers = np.zeros(depths.shape, np.int32)
+    markers[tuple(modes.T)] = np.arange(1, len(modes) + 1)
+    return markers
+
+
+def _join_wide_necks(labels: Labels, depths: Array) -> Labels:
+    peaks = np.zeros(labels.max() + 1)
+    np.maximum.at(peaks, labels.ravel(), depths)
+    pairs, places = graph.find_borders(labels)
+    is_wide = depths[places].max(axis=1) >= _NECK * peaks[pairs].min(axis=1)
+    return graph.renumber_joined(len(peaks) - 1, pairs[is_wide]).take(labels)
