@@ -1,6 +1,8 @@
 """What the benchmarks share: the public data, a timer, and a printed table."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -51,6 +53,21 @@ def seconds(call, *, budget=2.0, warm=True):
 def seconds_each(call, inputs, **options):
     """The mean time of `call` on an input."""
     return seconds(lambda: [call(one) for one in inputs], **options) / len(inputs)
+
+
+def run_measured(arguments, **variables):
+    """The time and the peak megabytes of a new Python process."""
+    # Started from a small process, because a child inherits its parent's peak.
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line, start = [sys.executable, "-c", launcher, sys.executable, *arguments], time.perf_counter()
+    printed = subprocess.run(
+        line, env=os.environ | variables, capture_output=True, check=True
+    ).stdout
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, int(printed.split()[-1]) * unit / 1e6
 
 
 def duration(time_taken):

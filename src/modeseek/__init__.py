@@ -1,4 +1,4 @@
-"""Filter and segment images by finding the modes of a density."""
+"""Segment images and cluster points by finding the modes of a density."""
 
 import lazy_loader
 

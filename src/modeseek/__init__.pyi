@@ -3,12 +3,17 @@ from . import io as io
 from . import metrics as metrics
 from . import opencv as opencv
 from ._parallel import report_progress as report_progress
+from .cluster import MeanShift as MeanShift
+from .cluster import estimate_bandwidth as estimate_bandwidth
 from .filtering import estimate_range_radius as estimate_range_radius
 from .filtering import mean_shift_filter as mean_shift_filter
 from .segmentation import Outline as Outline
 from .segmentation import RegionHierarchy as RegionHierarchy
+from .segmentation import extract_foreground as extract_foreground
 from .segmentation import flood_fill_labels as flood_fill_labels
+from .segmentation import mean_shift_edges as mean_shift_edges
 from .segmentation import mean_shift_segment as mean_shift_segment
 from .segmentation import measure_regions as measure_regions
 from .segmentation import region_hierarchy as region_hierarchy
 from .segmentation import region_outlines as region_outlines
+from .segmentation import split_touching as split_touching

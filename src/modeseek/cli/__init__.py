@@ -13,17 +13,26 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from modeseek.cli import demo, filter, segment
+from modeseek.cli import cluster, demo, edges, extract, filter, score, segment, split
 from modeseek.cli._console import USER_ERRORS, describe, say
 
 app = App(
     name="modeseek",
-    help="Filter and segment images by finding the modes of a density.",
+    help="Segment images and cluster points by finding the modes of a density.",
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-for command in (filter.filter, segment.segment, demo.demo):
+for command in (
+    segment.segment,
+    filter.filter,
+    edges.edges,
+    split.split,
+    extract.extract,
+    cluster.cluster,
+    score.score,
+    demo.demo,
+):
     app.command(command)
 
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import modeseek as ms
 from modeseek._checks import OptionError
 from modeseek.cli._console import USER_ERRORS, compile_notice, describe, progress_bar, say
+from modeseek.cli._drafts import Drafts, Protected
 from modeseek.cli._job import Job, read_job
 from modeseek.cli._options import Reading
-from modeseek.io._staging import staged
-from modeseek.io._write import check_suffix
 
 
 class Output(NamedTuple):
@@ -35,10 +34,9 @@ def run_on_images(
         name: (output.path, output.suffixes) for name, output in outputs.items() if output.path
     }
     is_folder = source.is_dir()
-    sources = _list_images(source) if is_folder else [source]
-    inputs = {_identity(path) for path in (*sources, reading.mask, *other_inputs) if path}
+    sources = list_images(source) if is_folder else [source]
+    protected = Protected([*sources, reading.mask, *other_inputs])
     stems = Counter(path.stem.casefold() for path in sources)
-    claimed: set[Path] = set()
 
     def process(path: Path) -> None:
         drafts: dict[str, Path] = {}
@@ -50,16 +48,10 @@ def run_on_images(
                     stem = path.stem if stems[path.stem.casefold()] == 1 else path.name
                     tag = "" if name == next(iter(outputs)) else f".{name}"
                     target = target / f"{stem}{tag}{suffix}"
-                check_suffix(target, suffixes)
-                if _identity(target) in inputs:
-                    raise ValueError(f"{target} is an input, and will not be overwritten")
-                if target.resolve() in claimed:
-                    raise ValueError(f"{target} is named for two outputs")
-                claimed.add(target.resolve())
-                drafts[name] = stack.enter_context(staged(target))
+                drafts[name] = stack.open(target, suffixes)
             return drafts[name]
 
-        with ExitStack() as stack:
+        with Drafts(protected) as stack:
             for name in () if is_folder else wanted:
                 draft(name, "")  # so that a bad name fails before the work
             with progress_bar(f"{path.name} ({sources.index(path) + 1}/{len(sources)})"):
@@ -92,13 +84,13 @@ def _process_folder(
             except OptionError:
                 raise
             except USER_ERRORS as error:
-                cause = describe(error)
-                say(f"error: {cause}" if cause.startswith(str(path)) else f"error: {path}: {cause}")
+                say(f"error: {describe(error, about=path)}")
                 n_failed += 1
     return 1 if n_failed else 0
 
 
-def _list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path) -> list[Path]:
+    """The images in a folder, by name. Hidden files are passed over."""
     files = [p for p in sorted(folder.iterdir()) if not p.is_dir() and not p.name.startswith(".")]
     images = [path for path in files if path.suffix.lower() in ms.io.IMAGE_SUFFIXES]
     if not images:
@@ -107,14 +99,6 @@ def _list_images(folder: Path) -> list[Path]:
         more = f" and {len(others) - 1} more" if len(others) > 1 else ""
         say(f"skipping {others[0].name}{more}: not a supported image")
     return images
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of a file: links, and other cases on a disk that ignores case."""
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_dev, status.st_ino
-    return path.resolve()
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -2,9 +2,11 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, SupportsInt
 
 import modeseek as ms
 from modeseek._checks import OptionError
@@ -15,13 +17,25 @@ _PROGRESS_DELAY = 0.5  # seconds
 
 
 def say(message: str) -> None:
-    """Print one line. Control characters in a file's name are not sent to the terminal."""
-    line = "".join(c if c.isprintable() else " " for c in message)
-    print(f"modeseek: {line}", file=sys.stderr)
+    """Print one line."""
+    print(f"modeseek: {printable(message)}", file=sys.stderr)
 
 
-def describe(error: BaseException) -> str:
-    """The cause of an error, in a command's terms."""
+def printable(text: str) -> str:
+    """`text` without the control characters that a file's or a column's name may hold."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def count(number: SupportsInt, noun: str) -> str:
+    """Such as "1 region" or "2,500 rows"."""
+    return f"{int(number):,} {noun}{'s' * (int(number) != 1)}"
+
+
+def describe(error: BaseException, *, about: Path | None = None) -> str:
+    """The cause of an error, in a command's terms, starting with the file that it is `about`."""
+    if about is not None:
+        cause = describe(error)
+        return cause if cause.startswith(str(about)) else f"{about}: {cause}"
     if isinstance(error, OptionError):
         name, rest = str(error).split(" ", 1)
         return f"--{name.replace('_', '-')} {rest}"
@@ -30,6 +44,15 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error).replace("channel_axis=None", "--channel-axis none")
+
+
+@contextmanager
+def warnings_as_notices() -> Iterator[None]:
+    """Tell the library's warnings in a line each."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        say(f"warning: {message}")
 
 
 @contextmanager

@@ -9,9 +9,9 @@ import numpy as np
 
 import modeseek as ms
 from modeseek._arrays import Array
-from modeseek._checks import OptionError, check_positive
+from modeseek._checks import check_positive
 from modeseek.cli._console import say
-from modeseek.cli._options import Reading, given
+from modeseek.cli._options import Reading, given, parse_numbers
 from modeseek.io import LoadedImage, lossless_suffix
 from modeseek.io._write import find_misfit
 
@@ -37,13 +37,18 @@ class Job:
         placed = self._placed(picture)
         ms.io.write_image(self.draft(name, lossless_suffix(placed)), placed)
 
+    def write_mask(self, name: str, mask: Array) -> None:
+        """Save booleans as white on black."""
+        self.write_picture(name, mask * np.uint8(255))
+
     def write_view(self, name: str, image: LoadedImage) -> None:
         """Save `image` as it is where the format allows, and otherwise as it would be shown."""
         draft = self.draft(name, lossless_suffix(image))
         if find_misfit(draft.suffix.lower(), image):
-            self.write_picture(name, ms.draw.to_rgb8(image.pixels, **self.layout))
-        else:
-            ms.io.write_image(draft, image)
+            shown = self._placed(ms.draw.to_rgb8(image.pixels, **self.layout))
+            holds_alpha = draft.suffix.lower() in (".png", ".webp")
+            image = replace(shown, alpha=image.alpha if holds_alpha else None)
+        ms.io.write_image(draft, image)
 
     def _placed(self, array: Array) -> LoadedImage:
         axis = -1 if array.ndim == self.image.bands_last.ndim else None
@@ -59,7 +64,8 @@ def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) ->
     if image.n_pages > 1 and reading.page is None:
         say(f"{path} holds {image.n_pages} pictures; this is the first, and --page picks another")
     if reading.spacing is not None:
-        image = replace(image, spacing=_parse_spacing(reading.spacing))
+        steps = parse_numbers("spacing", reading.spacing, "2.5,1,1")
+        image = replace(image, spacing=tuple(check_positive("spacing", step) for step in steps))
     mask = image.mask
     if reading.mask is not None:
         drawn = read_mask(reading.mask, image.bands_last.shape[:-1])
@@ -76,10 +82,3 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> Array:
     if marked.shape != shape:
         raise ValueError(f"{path} has shape {marked.shape}, but the image has {shape}")
     return marked if drawn.mask is None else marked & drawn.mask
-
-
-def _parse_spacing(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(check_positive("spacing", float(step)) for step in text.split(","))
-    except ValueError:
-        raise OptionError(f"spacing must be positive numbers such as 2.5,1,1, not {text}") from None

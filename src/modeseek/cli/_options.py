@@ -6,12 +6,22 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from modeseek._checks import OptionError
+
 Source = Annotated[Path, Parameter(help="An image, or a folder of images.")]
 
 
 def given(**options: object) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def parse_numbers(name: str, text: str, example: str) -> tuple[float, ...]:
+    """An option's numbers, typed with commas between them."""
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise OptionError(f"{name} must be numbers, as {example}, not {text}") from None
 
 
 @Parameter(name="*", group="Reading")

@@ -1,6 +1,5 @@
-"""Pictures of images and regions, as arrays."""
+"""Pictures of images, regions and clusters. Nothing here writes a file."""
 
-from modeseek.draw._display import side_by_side, to_rgb8
-from modeseek.draw._regions import boundaries, mean_colors, random_colors
+import lazy_loader
 
-__all__ = ["boundaries", "mean_colors", "random_colors", "side_by_side", "to_rgb8"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

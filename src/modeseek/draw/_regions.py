@@ -39,11 +39,12 @@ def boundaries(
     *,
     color: tuple[int, int, int] = (255, 255, 0),
     channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
 ) -> NDArray[np.uint8]:
     """An RGB picture of `image` with the regions outlined; in a volume, on each slice."""
-    shape = as_raster(image, channel_axis).shape
+    picture = to_rgb8(image, channel_axis=channel_axis, mask=mask)
+    shape = picture.shape[:-1]
     labels = as_labels(labels, shape)
-    picture = to_rgb8(image, channel_axis=channel_axis, mask=labels != 0)
     line = np.zeros(shape, bool)
     line[..., :-1] = labels[..., :-1] != labels[..., 1:]
     line[..., :-1, :] |= labels[..., :-1, :] != labels[..., 1:, :]

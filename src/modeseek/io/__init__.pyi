@@ -1,10 +1,15 @@
+from ._figures import write_animation as write_animation
+from ._figures import write_figure as write_figure
 from ._image import LoadedImage as LoadedImage
 from ._outlines import write_outlines as write_outlines
 from ._read import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._read import load_image as load_image
 from ._read import read_image as read_image
 from ._read import read_labels as read_labels
-from ._table import write_table as write_table
+from ._read import read_truths as read_truths
+from ._table import Table as Table
+from ._table_read import read_table as read_table
+from ._table_write import write_table as write_table
 from ._write import lossless_suffix as lossless_suffix
 from ._write import write_image as write_image
 from ._write import write_labels as write_labels

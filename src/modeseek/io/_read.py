@@ -1,6 +1,8 @@
 """Reading an image file of any supported format."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -66,11 +68,48 @@ def read_labels(path: PathLike, *, page: int = 0) -> Array:
     return labels
 
 
+def read_truths(path: PathLike, ndim: int = 2) -> list[Array]:
+    """The ground truths in a file, each with `ndim` axes.
+
+    It may be a label image, a stack of them, an NPZ archive (its ``segmentations``, or else all
+    its arrays) or a BSDS500 MAT file.
+    """
+    path = Path(path)
+    if path.suffix.lower() == ".mat":
+        from scipy.io import loadmat
+
+        with reading(path):
+            people = loadmat(path, simplify_cells=True).get("groundTruth")
+            if people is None:
+                raise ValueError("it has no variable named groundTruth")
+            return [person["Segmentation"] for person in np.atleast_1d(people)]
+    if path.suffix.lower() == ".npz":
+        with reading(path), np.load(path) as archive:
+            stacks = [
+                archive[n] for n in (["segmentations"] if "segmentations" in archive else archive)
+            ]
+    else:
+        stacks = [read_labels(path)]
+    return [one for stack in stacks for one in (stack if stack.ndim > ndim else [stack])]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn any failure to decode a file into a ValueError that names it."""
+    path.open("rb").close()  # a missing file stays an OSError
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders report damage with every type of exception
+        raise ValueError(f"{path}: cannot be read: {str(error) or type(error).__name__}") from error
+
+
 def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
     check_count("page", page, least=0)
-    with path.open("rb") as file:
-        signature = file.read(6)
-    try:
+    with reading(path):
+        with path.open("rb") as file:
+            signature = file.read(6)
         if signature == b"\x93NUMPY":
             mapped = np.load(path, mmap_mode="r")
             check_size(mapped.shape[:3], 1)
@@ -80,7 +119,3 @@ def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
 
             return read_tiff(path, page, keep_indices=keep_indices)
         return read_picture(path, page, keep_indices=keep_indices)
-    except MemoryError:
-        raise
-    except Exception as error:  # decoders report damage with every type of exception
-        raise ValueError(f"{path}: cannot be read: {error or type(error).__name__}") from error

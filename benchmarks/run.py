@@ -1,0 +1,28 @@
+"""Print benchmark tables in Markdown: python benchmarks/run.py [SUITE ...]
+
+Peers are measured in the same run, so run nothing else meanwhile.
+"""
+
+import sys
+
+import images
+import points
+import regions
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        *(images.opencv, images.filter, images.segment, images.large, images.command),
+        *(regions.regions, regions.edges, regions.extraction),
+        *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
+    )
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SUITES):
+        sys.exit(f"There is no suite {unknown.pop()}. The suites are: {', '.join(SUITES)}")
+    for name in sys.argv[1:] or SUITES:
+        try:
+            SUITES[name]()
+        except SystemExit as missing_data:
+            print(f"\nSkipped {name}. {missing_data}")

@@ -1,0 +1,45 @@
+"""A command's outputs: checked before the work, and put in place together after it."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from modeseek.io._staging import staged
+from modeseek.io._write import check_suffix
+
+
+class Protected:
+    """The files that a command must not write over: its inputs, and what it has written."""
+
+    def __init__(self, inputs: Iterable[Path | None]) -> None:
+        self._inputs = {_identity(path) for path in inputs if path}
+        self._outputs: set[Path] = set()
+
+    def claim(self, target: Path) -> None:
+        if _identity(target) in self._inputs:
+            raise ValueError(f"{target} is an input, and will not be overwritten")
+        if target.resolve() in self._outputs:
+            raise ValueError(f"{target} is named for two outputs")
+        self._outputs.add(target.resolve())
+
+
+class Drafts(ExitStack):
+    """Outputs that all appear if the block succeeds, and otherwise none does."""
+
+    def __init__(self, protected: Protected) -> None:
+        super().__init__()
+        self._protected = protected
+
+    def open(self, target: Path, suffixes: tuple[str, ...]) -> Path:
+        """Where to write what is to become `target`."""
+        check_suffix(target, suffixes)
+        self._protected.claim(target)
+        return self.enter_context(staged(target))
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of a file: links, and other cases on a disk that ignores case."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return path.resolve()

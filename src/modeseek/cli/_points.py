@@ -1,0 +1,189 @@
+"""A table's rows as points: choosing the columns, and telling and drawing what was found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import modeseek as ms
+from modeseek._arrays import Array
+from modeseek._checks import OptionError
+from modeseek.cli._console import count, printable, say
+from modeseek.io import Table
+
+_LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
+_MAX_PATHS, _MAX_LISTED_CLUSTERS, _MAX_LISTED_COLUMNS = 3000, 12, 8
+
+
+@dataclass(frozen=True)
+class Points:
+    """The complete rows of a table, in the chosen columns."""
+
+    table: Table
+    used: list[int]
+    is_complete: Array
+    values: Array
+    weights: Array | None
+    units: Array | float  # what each feature is divided by
+    metric: str | None
+
+    @property
+    def features(self) -> Array:
+        return self.values / self.units
+
+    @property
+    def names(self) -> list[str]:
+        return [self.table.names[column] for column in self.used]
+
+    def label_column(self, labels: Array) -> dict[str, Array]:
+        """The labels of all rows, masked where there is none, under a name not yet in use."""
+        column = np.ma.masked_all(len(self.table), labels.dtype)
+        column[self.is_complete] = labels
+        return {_unused_name(["label", "cluster"], self.table.names): column}
+
+    def write_extras(
+        self,
+        estimator: Any,
+        *,
+        centers: Path | None = None,
+        plot: Path | None = None,
+        iterations: Path | None = None,
+        animation: Path | None = None,
+    ) -> None:
+        """Write those that are given, in the table's own units."""
+        modes, labels = estimator.cluster_centers_ * self.units, estimator.labels_
+        if centers:
+            columns: dict[str, Array] = {}
+            named = [("label", np.arange(len(modes))), *zip(self.names, modes.T, strict=True)]
+            named += [("size", estimator.cluster_sizes_), ("density", estimator.densities_)]
+            for name, values in named:
+                columns[_unused_name([name], list(columns))] = values
+            ms.io.write_table(centers, columns)
+        # A map has longitude across.
+        order = slice(None, None, -1 if self.metric == "haversine" else 1)
+        names = self.names[order]
+        if plot:
+            figure = ms.draw.plot_clusters(
+                self.values[:, order], labels, modes[:, order], names=names
+            )
+            ms.io.write_figure(plot, figure)
+        if iterations or animation:
+            some = np.random.default_rng(0).permutation(len(labels))[:_MAX_PATHS]
+            paths = (estimator.paths(self.features[some]) * self.units)[..., order]
+            if iterations:
+                ms.io.write_figure(
+                    iterations, ms.draw.plot_iterations(paths, labels[some], names=names)
+                )
+            if animation:
+                ms.io.write_animation(
+                    animation, ms.draw.animate_paths(paths, labels[some], names=names)
+                )
+
+    def summarise(self, estimator: Any) -> str:
+        """The columns, the rows left out, and the largest clusters."""
+        labels, modes = estimator.labels_, estimator.cluster_centers_ * self.units
+        lines = [f"columns used: {_list(self.names)}"]
+        if unused := [name for at, name in enumerate(self.table.names) if at not in self.used]:
+            lines.append(f"not used as features: {_list(unused)}")
+        if n_empty := np.count_nonzero(~self.is_complete):
+            lines.append(f"{count(n_empty, 'row')} with an empty cell got no label")
+        if n_noise := np.count_nonzero(labels < 0):
+            lines.append(f"{count(n_noise, 'row')} reached no cluster and got the label -1")
+        unit = " m" if self.metric == "haversine" else ""
+        found = f"{count(len(modes), 'cluster')} in {count(len(labels), 'row')}"
+        lines += [
+            f"{found}, at bandwidth {estimator.bandwidth_:.6g}{unit}",
+            "  label       rows  mode",
+        ]
+        sizes = np.bincount(labels + 1, minlength=len(modes) + 1)[1:]
+        for label in np.sort(np.argsort(-sizes, kind="stable")[:_MAX_LISTED_CLUSTERS]):
+            mode = _list([f"{value:.6g}" for value in modes[label]])
+            lines.append(f"{label:7} {sizes[label]:10,}  {mode}")
+        if len(modes) > _MAX_LISTED_CLUSTERS:
+            lines.append(f"  and {len(modes) - _MAX_LISTED_CLUSTERS:,} smaller")
+        return "\n".join(map(printable, lines))
+
+
+def select_points(
+    table: Table,
+    metric: str | None,
+    *,
+    columns: str | None,
+    weight: str | None,
+    lat: str | None,
+    lon: str | None,
+    standardize: bool,
+) -> Points:
+    """Read the columns that the options name."""
+    weight_column = None if weight is None else table.find(weight)
+    if lat or lon:
+        if not (lat and lon) or columns or metric not in (None, "haversine"):
+            raise OptionError("lat and --lon go together, and with no --columns or other --metric")
+        used, metric = [table.find(lat), table.find(lon)], "haversine"
+    elif columns:
+        used = list(map(table.find, [columns] if columns in table.names else columns.split(",")))
+    else:
+        used = [column for column in table.measurements() if column != weight_column]
+    if not used:
+        raise ValueError(f"{table.path} has no column of numbers to cluster")
+    place = _find_place(table, used)
+    if metric == "haversine":
+        used = used if lat else place or used
+        if standardize:
+            raise OptionError("standardize cannot be used with latitude and longitude")
+    elif metric is None and place:
+        say("latitude and longitude are taken as flat; --metric haversine measures on the globe")
+
+    values = np.column_stack([table.numbers(column) for column in used])
+    is_complete, weights = ~np.isnan(values).any(axis=1), None
+    if weight_column is not None:
+        weights = table.numbers(weight_column)
+        _refuse_cells(table, weights < 0, weight_column, "is a negative weight")
+        is_complete &= ~np.isnan(weights)
+        weights = weights[is_complete]
+    if metric == "haversine" and len(used) == 2:
+        _refuse_cells(table, np.abs(values[:, 0]) > 90, used[0], "is not a latitude")
+        _refuse_cells(table, np.abs(values[:, 1]) > 360, used[1], "is not a longitude")
+    if metric == "cosine":
+        _refuse_cells(
+            table,
+            np.count_nonzero(values, axis=1) == 0,
+            used[0],
+            "starts a row of zeros, with no direction",
+        )
+    if not is_complete.any():
+        raise ValueError(f"{table.path}: every row has an empty cell in a column that is used")
+    values, units = values[is_complete], 1.0
+    if standardize:
+        from sklearn.preprocessing import StandardScaler
+
+        units = StandardScaler().fit(values, sample_weight=weights).scale_
+    return Points(table, used, is_complete, values, weights, units, metric)
+
+
+def _find_place(table: Table, among: list[int]) -> list[int]:
+    """The columns of latitude and longitude, if both are there by name."""
+    found = [
+        [at for at in among if table.names[at].lower() in names]
+        for names in (_LATITUDES, _LONGITUDES)
+    ]
+    return [columns[0] for columns in found] if all(found) else []
+
+
+def _refuse_cells(table: Table, is_bad: Array, column: int, fault: str) -> None:
+    if is_bad.any():
+        raise table.complain(int(is_bad.argmax()), column, fault)
+
+
+def _unused_name(choices: list[str], taken: list[str]) -> str:
+    choices = [*choices, *(f"{choices[-1]}_{number}" for number in range(2, len(taken) + 3))]
+    folded = {name.casefold() for name in taken}
+    return next(name for name in choices if name.casefold() not in folded)
+
+
+def _list(items: list[str]) -> str:
+    more = (
+        f" and {len(items) - _MAX_LISTED_COLUMNS} more" if len(items) > _MAX_LISTED_COLUMNS else ""
+    )
+    return ", ".join(items[:_MAX_LISTED_COLUMNS]) + more

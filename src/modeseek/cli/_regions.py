@@ -1,0 +1,78 @@
+"""The outputs of the commands that label regions."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import modeseek as ms
+
+if TYPE_CHECKING:
+    from modeseek.cli._batch import Output
+    from modeseek.cli._job import Job
+
+LabelFormat = Annotated[
+    Literal["png", "tif", "npy"] | None,
+    Parameter(help="For a folder. If not given, PNG where that holds the labels, or else TIFF."),
+]
+MORE_OUTPUTS = "More outputs (folders, if the source is one)"
+
+
+@Parameter(name="*", group=MORE_OUTPUTS)
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    """What to write besides the labels.
+
+    Parameters
+    ----------
+    mean_color
+        A picture with each region in its mean colour.
+    random_color
+        A picture with each region in a random colour.
+    overlay
+        The image with the boundaries drawn on it.
+    table
+        A CSV file of each region's area, centroid, box and mean values.
+    outlines
+        The regions as polygons, in SVG or GeoJSON.
+    """
+
+    mean_color: Path | None = None
+    random_color: Path | None = None
+    overlay: Path | None = None
+    table: Path | None = None
+    outlines: Path | None = None
+
+
+EXTRAS = Extras()
+
+
+def list_outputs(labels: Path, extras: Extras) -> "dict[str, Output]":
+    """What `write_regions` writes."""
+    from modeseek.cli._batch import Output
+    from modeseek.io._write import LABEL_SUFFIXES, PICTURE_SUFFIXES
+
+    suffixes = {"table": (".csv", ".tsv", ".xlsx"), "outlines": (".geojson", ".json", ".svg")}
+    outputs = {"labels": Output(labels, LABEL_SUFFIXES)}
+    for name, path in asdict(extras).items():
+        outputs[name.replace("_", "-")] = Output(path, suffixes.get(name, PICTURE_SUFFIXES))
+    return outputs
+
+
+def write_regions(job: "Job", labels: Any, format: str | None, extras: Extras) -> None:
+    """Write the labels, and the extras that were asked for."""
+    job.write_labels("labels", labels, format)
+    pixels, axis = job.image.pixels, job.image.channel_axis
+    if extras.mean_color:
+        means = ms.draw.mean_colors(labels, pixels, channel_axis=axis)
+        job.write_view("mean-color", replace(job.image, pixels=means))
+    if extras.random_color:
+        job.write_picture("random-color", ms.draw.random_colors(labels))
+    if extras.overlay:
+        job.write_picture("overlay", ms.draw.boundaries(labels, pixels, **job.layout))
+    if extras.table:
+        table = ms.measure_regions(labels, pixels, channel_axis=axis)
+        ms.io.write_table(job.draft("table", ".csv"), table)
+    if extras.outlines:
+        ms.io.write_outlines(job.draft("outlines", ".geojson"), labels, image=job.image)

@@ -1,0 +1,52 @@
+"""``modeseek edges``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import modeseek as ms
+from modeseek.cli._console import count
+from modeseek.cli._options import READING, Reading, Source, given
+
+
+def edges(
+    source: Source,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    threshold: float | None = None,
+    sigma: float | None = None,
+    spatial_radius: float | None = None,
+    range_radius: float | None = None,
+    n_jobs: int | None = None,
+    reading: Reading = READING,
+) -> int:
+    """Find Canny's edges after mean shift has flattened texture.
+
+    Parameters
+    ----------
+    output
+        White edges on black; a folder if the source is one.
+    threshold
+        The weakest edge, as a share of the image's contrast. Lower finds more.
+    sigma
+        The blur before differentiation, in pixels.
+    spatial_radius
+        How far a pixel looks, in pixels.
+    range_radius
+        How different a neighbour may be, in the image's own values. Estimated if not given.
+    n_jobs
+        Threads. Every core if not given.
+    """
+    from modeseek.cli._batch import Output, run_on_images
+    from modeseek.cli._job import Job
+    from modeseek.io._write import PICTURE_SUFFIXES
+
+    def work(job: Job) -> str:
+        options = given(threshold=threshold, sigma=sigma, n_jobs=n_jobs) | job.layout
+        found = ms.mean_shift_edges(job.image.pixels, spatial_radius, range_radius, **options)
+        job.write_mask("edges", found)
+        return count(found.sum(), "edge pixel")
+
+    return run_on_images(source, {"edges": Output(output, PICTURE_SUFFIXES)}, reading, work)

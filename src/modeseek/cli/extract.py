@@ -1,0 +1,71 @@
+"""``modeseek extract``."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import modeseek as ms
+from modeseek._checks import OptionError
+from modeseek.cli._console import count
+from modeseek.cli._options import READING, Reading, Source, given, parse_numbers
+
+
+def extract(
+    source: Source,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    box: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    foreground: Path | None = None,
+    background: Path | None = None,
+    transparent: bool = False,
+    n_jobs: int | None = None,
+    reading: Reading = READING,
+) -> int:
+    """Cut out the object that a box surrounds or scribbles mark.
+
+    Parameters
+    ----------
+    output
+        A mask that is white on the object; a folder if the source is one.
+    box
+        x,y,width,height in pixels, from 0 at the top left.
+    foreground
+        A picture of the source's size, black or transparent but for scribbles on the object.
+    background
+        The same, with scribbles on what is not the object.
+    transparent
+        Write the picture itself, transparent around the object, instead of a mask.
+    n_jobs
+        Threads. Every core if not given.
+    """
+    from modeseek.cli._batch import Output, run_on_images
+    from modeseek.cli._job import Job, read_mask
+    from modeseek.io._write import PICTURE_SUFFIXES
+
+    if box is None and foreground is None:
+        raise OptionError("box or --foreground is needed, to say which object")
+    corners = None if box is None else parse_numbers("box", box, "x,y,width,height")
+    scribbles = given(foreground=foreground, background=background)
+
+    def work(job: Job) -> str:
+        shape = job.image.bands_last.shape[:-1]
+        marks = given(**{name: read_mask(path, shape) for name, path in scribbles.items()})
+        found = ms.extract_foreground(
+            job.image.pixels, corners, n_jobs=n_jobs, **marks, **job.layout
+        )
+        if transparent:
+            alpha = found if job.image.alpha is None else found * job.image.alpha
+            job.write_view("object", replace(job.image, alpha=alpha))
+        else:
+            job.write_mask("object", found)
+        return f"an object of {count(found.sum(), 'pixel')}"
+
+    outputs = {
+        "object": Output(
+            output, (".png", ".webp", ".tif", ".tiff") if transparent else PICTURE_SUFFIXES
+        )
+    }
+    return run_on_images(source, outputs, reading, work, other_inputs=(foreground, background))

@@ -1,0 +1,50 @@
+"""``modeseek split``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import modeseek as ms
+from modeseek.cli._console import count
+from modeseek.cli._options import READING, Reading, Source, given
+from modeseek.cli._regions import EXTRAS, Extras, LabelFormat, list_outputs, write_regions
+
+
+def split(
+    source: Source,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    format: LabelFormat = None,
+    radius: float | None = None,
+    min_size: int | None = None,
+    n_jobs: int | None = None,
+    extras: Extras = EXTRAS,
+    reading: Reading = READING,
+) -> int:
+    """Label roundish objects one by one, even where they touch.
+
+    The source is a mask of the objects, or a picture of them on a plain ground.
+
+    Parameters
+    ----------
+    output
+        The labels, 0 for the ground, as PNG, TIFF or NPY; a folder if the source is one.
+    radius
+        Of the smallest objects, in pixels. Measured if not given.
+    min_size
+        Drop specks and fill holes of fewer pixels.
+    n_jobs
+        Threads. Every core if not given.
+    """
+    from modeseek.cli._batch import run_on_images
+    from modeseek.cli._job import Job
+
+    def work(job: Job) -> str:
+        options = given(min_size=min_size, n_jobs=n_jobs, spacing=job.spacing) | job.layout
+        labels = ms.split_touching(job.image.pixels, radius, **options)
+        write_regions(job, labels, format, extras)
+        return count(labels.max(), "object")
+
+    return run_on_images(source, list_outputs(output, extras), reading, work)

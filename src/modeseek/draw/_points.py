@@ -1,0 +1,118 @@
+"""Plots of clustered points. With more than two columns, they are seen on their principal plane."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import Array
+
+_MAX_DOTS, _MAX_NUMBERED, _MAX_FRAMES = 50_000, 40, 40
+_NOISE_COLOUR = (0.75, 0.75, 0.75)
+_WIDE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+
+
+def plot_clusters(
+    points: ArrayLike, labels: ArrayLike, centers: ArrayLike, *, names: Sequence[str] | None = None
+) -> Figure:
+    """A scatter plot with a colour for each cluster, grey for -1, and the modes marked."""
+    points, labels = np.asarray(points, float), np.asarray(labels)
+    shown = np.random.default_rng(0).permutation(len(points))[:_MAX_DOTS]
+    project, titles = _choose_view(points[shown], names)
+    figure = Figure(figsize=(7, 6), dpi=130, layout="constrained")
+    axes: Any = figure.subplots()
+    _scatter(axes, project(points[shown]), labels[shown], titles)
+    modes = project(np.asarray(centers, float))
+    is_few = len(modes) <= _MAX_NUMBERED
+    axes.scatter(*modes.T, s=170 if is_few else 8, c="white", edgecolors="black", linewidths=0.8)
+    for label, place in enumerate(modes if is_few else ()):
+        axes.text(*place, str(label), ha="center", va="center_baseline", size=7)
+    axes.set_title(f"{len(modes):,} cluster{'s' * (len(modes) != 1)}")
+    return figure
+
+
+def plot_iterations(
+    paths: ArrayLike, labels: ArrayLike, *, names: Sequence[str] | None = None
+) -> Figure:
+    """Up to six panels of where the points are as they climb. `paths` is `MeanShift.paths`."""
+    paths = np.asarray(paths, float)
+    project, titles = _choose_view(paths[:, 0], names)
+    steps = _spread_steps(paths.shape[1], 6)
+    n_rows = 1 + (len(steps) > 3)
+    n_columns = -(-len(steps) // n_rows)
+    figure = Figure(figsize=(3.8 * n_columns, 3.5 * n_rows), dpi=110, layout="constrained")
+    for number, step in enumerate(steps, 1):
+        axes = figure.add_subplot(n_rows, n_columns, number)
+        _draw_step(axes, project(paths[:, 0]), project(paths[:, step]), np.asarray(labels), titles)
+        axes.set_title(f"step {step}")
+    return figure
+
+
+def animate_paths(
+    paths: ArrayLike, labels: ArrayLike, *, names: Sequence[str] | None = None
+) -> Iterator[Array]:
+    """RGB frames of the points climbing, for `io.write_animation`."""
+    paths = np.asarray(paths, float)
+    project, titles = _choose_view(paths[:, 0], names)
+    figure = Figure(figsize=(5.6, 5), dpi=100, layout="constrained")
+    canvas, axes, starts = FigureCanvasAgg(figure), figure.subplots(), project(paths[:, 0])
+    dots = _draw_step(axes, starts, starts, np.asarray(labels), titles)
+    for step in _spread_steps(paths.shape[1], _MAX_FRAMES):
+        dots.set_offsets(project(paths[:, step]))
+        axes.set_title(f"step {step}")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+            canvas.draw()
+        figure.set_layout_engine("none")
+        yield np.array(canvas.buffer_rgba())[..., :3]
+
+
+def _spread_steps(n_positions: int, count: int) -> Array:
+    """The first and last steps, and between them more of the early ones, when most happens."""
+    if n_positions <= count:
+        return np.arange(n_positions)
+    return np.arange(count) + np.rint(np.linspace(0, 1, count) ** 4 * (n_positions - count)).astype(
+        int
+    )
+
+
+def _choose_view(
+    points: Array, names: Sequence[str] | None
+) -> tuple[Callable[[Array], Array], Sequence[str]]:
+    """A map from rows to the plane, and the titles of its axes."""
+    n_dims = points.shape[1]
+    names = names or [f"column {number + 1}" for number in range(n_dims)]
+    if n_dims == 1:  # against the share of points below, which spreads them out
+        ordered, shares = np.sort(points[:, 0]), np.linspace(0, 1, len(points))
+        return (
+            lambda rows: np.column_stack([rows, np.interp(rows[:, 0], ordered, shares)]),
+            [names[0], "share of points below"],
+        )
+    if n_dims == 2:
+        return lambda rows: rows, names
+    mean = points.mean(axis=0)
+    plane = np.linalg.eigh((points - mean).T @ (points - mean))[1][:, :-3:-1]
+    return lambda rows: (rows - mean) @ plane, ["first principal axis", "second principal axis"]
+
+
+def _draw_step(
+    axes: Any, starts: Array, places: Array, labels: Array, titles: Sequence[str]
+) -> Any:
+    axes.scatter(*starts.T, s=4, color="0.88", linewidths=0, rasterized=True)
+    return _scatter(axes, places, labels, titles)
+
+
+def _scatter(axes: Any, places: Array, labels: Array, titles: Sequence[str]) -> Any:
+    # Strong colours first, and no grey, which is for noise.
+    palette = colormaps["tab20"](np.r_[0:14:2, 16, 18, 1:14:2, 17, 19])[:, :3]
+    colours = np.where(labels[:, None] < 0, _NOISE_COLOUR, palette[labels % len(palette)])
+    installed = font_manager.get_font_names()
+    fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]
+    axes.set_xlabel(titles[0], parse_math=False, family=fonts)
+    axes.set_ylabel(titles[1], parse_math=False, family=fonts)
+    size = float(np.clip(30_000 / len(places), 2, 24))
+    return axes.scatter(*places.T, s=size, c=colours, linewidths=0, rasterized=True)

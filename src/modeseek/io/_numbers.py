@@ -1,0 +1,76 @@
+"""Numbers as people type them and spreadsheets show them."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+Decimal: TypeAlias = Literal[".", ","]
+
+_MISSING = frozenset(
+    [
+        "",
+        "-",
+        "--",
+        "\u2013",
+        "\u2014",
+        "?",
+        ".",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "nan",
+        "none",
+        "null",
+    ]
+)
+_SIGNS = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥°"))
+_GAP = re.compile(r"(?<=\d)[ \xa0\u202f'\u2019](?=\d{3}(?!\d))")
+_GRAMMARS = {
+    decimal: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{decimal}\d*)?|\{decimal}\d+)"
+        r"([eE][+-]?\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+def is_missing(cell: object) -> bool:
+    """Whether a cell is empty, or holds one of the usual marks for no value."""
+    return (
+        cell is None or cell != cell or (isinstance(cell, str) and cell.strip().lower() in _MISSING)
+    )
+
+
+def parse_number(cell: object, decimal: Decimal) -> float | None:
+    """The value of a cell: NaN if it is missing, and None if it is not a number."""
+    if is_missing(cell):
+        return math.nan
+    if not isinstance(cell, str):
+        return float(cell) if isinstance(cell, int | float) and not isinstance(cell, bool) else None
+    text = _GAP.sub("", cell.translate(_SIGNS).strip())
+    if re.fullmatch("[+-]?inf(inity)?", text, re.IGNORECASE):
+        return float(text)
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = "-" + text[1:-1].strip()
+    divisor, text = 100 if text.endswith("%") else 1, text.removesuffix("%").rstrip()
+    if not _GRAMMARS[decimal].fullmatch(text):
+        return None
+    return float(text.replace("," if decimal == "." else ".", "").replace(",", ".")) / divisor
+
+
+def is_number(cell: object) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
+    marks: tuple[Decimal, ...] = (".", ",")
+    return not is_missing(cell) and any(parse_number(cell, mark) is not None for mark in marks)
+
+
+def find_decimal(cells: Iterable[object]) -> Decimal | None:
+    """The decimal mark of the first cell that can be read in only one way, as 1,5 but not 1,500."""
+    for cell in cells:
+        if isinstance(cell, str) and ("," in cell or "." in cell):
+            with_point, with_comma = parse_number(cell, "."), parse_number(cell, ",")
+            if (with_point is None) != (with_comma is None):
+                return "," if with_point is None else "."
+    return None

@@ -1,0 +1,147 @@
+"""A table as it was read: every row of its file, and its columns as numbers on request."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek.io._layout import Layout, Row
+from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
+
+_NOT_A_FEATURE = re.compile(
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|idx|row|no\.?|#|unnamed: \d+"
+    r"|labels?|class|target|cluster(_\d+)?)|.*[a-z](Id|ID)"
+)
+_SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class TextStyle:
+    """How a text file was written, so that a copy can be written alike."""
+
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table from `read_table`. Columns are given by name, or by number from 1."""
+
+    path: Path
+    rows: Sequence[Row] | Array  # all of the file's, with its titles and blanks
+    layout: Layout
+    style: TextStyle | None = None
+    sheet: str | None = None
+    decimal: Decimal | None = None
+    line_numbers: Sequence[int] | None = None  # of the rows, if a cell can span lines
+
+    def __len__(self) -> int:
+        return len(self.layout.data)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The header's names. A column with none is named by its number."""
+        header = [] if self.layout.header is None else self.rows[self.layout.header]
+        names = ["" if cell is None else str(cell).strip() for cell in header]
+        names += [""] * self.layout.width
+        return [names[at] or str(at + 1) for at in range(self.layout.width)]
+
+    def find(self, column: str) -> int:
+        """The index from 0 of a column."""
+        for fold in (str, str.casefold):
+            found = [at for at, name in enumerate(self.names) if fold(name) == fold(column.strip())]
+            if len(found) > 1:
+                raise ValueError(
+                    f"{self.path} has {len(found)} columns named {column}; give a number"
+                )
+            if found:
+                return found[0]
+        if column.strip().isdecimal() and 1 <= int(column) <= len(self.names):
+            return int(column) - 1
+        raise ValueError(f"{self.path} has no column {column}; it has {', '.join(self.names[:30])}")
+
+    def measurements(self) -> list[int]:
+        """The columns that hold numbers, but for identifiers and labels if others remain."""
+        numeric = [at for at in range(self.layout.width) if self.is_numeric(at)]
+        return [at for at in numeric if not self._is_identifier(at)] or numeric
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of what a column holds is numbers."""
+        if isinstance(self.rows, np.ndarray):
+            return True
+        step = len(self) // _SAMPLE_ROWS + 1
+        cells = [cell for cell in self._cells(column, step) if not is_missing(cell)]
+        return bool(cells) and 2 * sum(map(is_number, cells)) > len(cells)
+
+    def numbers(self, column: int) -> Array:
+        """A column's values, with NaN where a cell is empty. Any other text is an error."""
+        if isinstance(self.rows, np.ndarray):
+            values = self.rows[:, column].astype(np.float64)
+        else:
+            values = self._parse(column)
+        if np.isinf(values).any():
+            raise self.complain(int(np.isinf(values).argmax()), column, "is infinite")
+        return values
+
+    def complain(self, position: int, column: int, fault: str) -> ValueError:
+        """An error about one cell of the data."""
+        number = self.layout.data[position]
+        place = f"line {self.line_numbers[number]}" if self.line_numbers else f"row {number + 1}"
+        cell = self.rows[number][column]
+        return ValueError(f"{self.path}, {place}, column {self.names[column]}: '{cell}' {fault}")
+
+    def _cells(self, column: int, step: int = 1) -> list[Any]:
+        rows = map(self.rows.__getitem__, self.layout.data[::step])
+        return [row[column] if column < len(row) else None for row in rows]
+
+    def _parse(self, column: int) -> Array:
+        cells = self._cells(column)
+        decimal = self.decimal or find_decimal(cells[:_SAMPLE_ROWS]) or self._usual_decimal
+        if self.style and (plain := _parse_plain(cells, decimal)) is not None:
+            return plain
+        decimal = decimal or find_decimal(cells)
+        values = np.empty(len(cells))
+        for position, cell in enumerate(cells):
+            value = parse_number(cell, decimal or ".")
+            if value is None:
+                raise self.complain(position, column, "is not a number like the others")
+            if decimal is None and isinstance(cell, str) and "," in cell:
+                fault = "may have a decimal comma or a thousands comma; say which with --decimal"
+                raise self.complain(position, column, fault)
+            values[position] = value
+        return values
+
+    @cached_property
+    def _usual_decimal(self) -> Decimal | None:
+        """The mark that the other columns use, or that semicolons imply."""
+        cells = [cell for number in self.layout.data[:_SAMPLE_ROWS] for cell in self.rows[number]]
+        if found := find_decimal(cells):
+            return found
+        has_semicolons = self.style is not None and self.style.delimiter == ";"
+        return "," if has_semicolons and any(is_number(c) and "," in c for c in cells) else None
+
+    def _is_identifier(self, column: int) -> bool:
+        if _NOT_A_FEATURE.fullmatch(self.names[column]):
+            return True
+        is_unnamed = self.layout.header is not None and self.names[column] == "1"
+        if column > 0 or not (is_unnamed or len(self) >= 20):
+            return False
+        values = self.numbers(column)
+        return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _parse_plain(cells: list[Any], decimal: Decimal | None) -> Array | None:
+    """Quickly, if every cell is digits with at most a decimal mark, or is empty."""
+    text = "\n".join(cell or "nan" for cell in cells)
+    if "_" in text or ("." if decimal == "," else ",") in text:
+        return None
+    try:
+        return np.array(text.replace(",", ".").split("\n"), np.float64).reshape(len(cells))
+    except ValueError:
+        return None

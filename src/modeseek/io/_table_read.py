@@ -1,0 +1,139 @@
+"""Reading a table from text, a workbook or an array."""
+
+import csv
+import gzip
+import io
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from modeseek._checks import OptionError, check_choice
+from modeseek.io._layout import Layout, Row, find_delimiter, find_layout, split_lines
+from modeseek.io._numbers import Decimal
+from modeseek.io._read import PathLike, reading
+from modeseek.io._table import Table, TextStyle
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+
+
+def read_table(
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    decimal: Decimal | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read delimited text (which may be gzipped), an xlsx workbook or an NPY array.
+
+    The delimiter, the decimal mark and the header are found unless given. Titles above the table,
+    blank rows, and notes or totals below it are kept but are not data. A workbook's first visible
+    sheet is read unless `sheet` names another.
+    """
+    path = Path(path)
+    check_choice("decimal", decimal, (None, ".", ","))
+    if delimiter is not None and len(delimiter) != 1:
+        raise OptionError(f"delimiter must be one character, not '{delimiter}'")
+    with reading(path):
+        if path.suffix.lower() == ".npy":
+            return _read_array(path)
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            rows, sheet = _read_sheet(path, sheet)
+            table = Table(path, rows, find_layout(rows, header), sheet=sheet, decimal=decimal)
+        elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
+            raise ValueError("save it as .xlsx or CSV")
+        else:
+            table = _read_text(path, encoding, delimiter, decimal, header)
+    _check_row_lengths(table)
+    return table
+
+
+def _read_text(
+    path: Path, encoding: str, delimiter: str | None, decimal: Decimal | None, header: bool | None
+) -> Table:
+    contents = path.read_bytes()
+    try:
+        text = (gzip.decompress(contents) if path.suffix.lower() == ".gz" else contents).decode(
+            encoding
+        )
+    except UnicodeError:
+        raise ValueError(f"it is not {encoding} text; name its encoding with --encoding") from None
+    if text.startswith("\ufeff"):
+        text, encoding = text[1:], "utf-8-sig" if "8" in encoding else encoding
+    lines = io.StringIO(text, newline="").readlines()
+    chosen = delimiter or find_delimiter(lines, decimal)
+    reader = split_lines(lines, chosen)
+    rows: list[Row] = []
+    ends = [0]
+    for row in reader:
+        rows.append(tuple(row))
+        ends.append(reader.line_num)
+    if len(rows) < len(lines):
+        _check_quotes(lines, chosen)
+    layout = find_layout(rows, header)
+    if not (delimiter or decimal) and chosen == "," and _may_be_one_column(rows, layout):
+        raise ValueError(
+            "it may be two columns, or one with decimal commas; "
+            "say which with --delimiter , or --decimal ,"
+        )
+    if layout.header is not None and len(rows[layout.header]) == layout.width - 1:
+        rows[layout.header] = ("", *rows[layout.header])  # R gives its row names no heading
+    style = TextStyle(chosen, encoding, "\r\n" if lines[0].endswith("\r\n") else "\n")
+    numbers = range(1, len(rows) + 1) if len(rows) == len(lines) else [end + 1 for end in ends]
+    return Table(path, rows, layout, style, decimal=decimal, line_numbers=numbers)
+
+
+def _check_quotes(lines: list[str], delimiter: str) -> None:
+    """A stray quote would swallow the rows after it."""
+    reader, start = split_lines(lines, delimiter, strict=True), 1
+    try:
+        for _ in reader:
+            start = reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"a quotation mark in line {start} is not closed") from None
+
+
+def _may_be_one_column(rows: list[Row], layout: Layout) -> bool:
+    if layout.width != 2:
+        return False
+    sample = [rows[number] for number in layout.data[:1000]]
+    above = rows[layout.data[0] - 1] if layout.data[0] else ()
+    is_odd = len(above) == 1 or any(len(row) == 1 or re.match(r"0\d", row[1]) for row in sample)
+    return is_odd and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in sample)
+
+
+def _read_sheet(path: Path, name: str | None) -> tuple[list[Row], str]:
+    import openpyxl
+
+    # It warns of styles and extensions that it does not keep.
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        if name is not None and name not in book.sheetnames:
+            raise ValueError(f"it has no sheet {name}, only {', '.join(book.sheetnames)}")
+        visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        sheet = next(visible) if name is None else book[name]
+        sheet.reset_dimensions()  # some programs record them wrongly
+        return list(sheet.iter_rows(min_row=1, min_col=1, values_only=True)), sheet.title
+
+
+def _read_array(path: Path) -> Table:
+    array = np.load(path)
+    if array.dtype.kind not in "buif" or array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(f"it must hold rows of numbers, not {array.dtype} of shape {array.shape}")
+    array = array.reshape(len(array), -1)
+    return Table(path, array, Layout(None, range(len(array)), array.shape[1]))
+
+
+def _check_row_lengths(table: Table) -> None:
+    """In text, a cell past the last column means that a stray delimiter has shifted the others."""
+    width = table.layout.width
+    if table.style is None or max(map(len, table.rows)) <= width:
+        return
+    for position, number in enumerate(table.layout.data):
+        if any(cell.strip() for cell in table.rows[number][width:]):
+            raise table.complain(
+                position, width - 1, f"is followed by more cells than the {width} columns"
+            )

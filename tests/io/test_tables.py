@@ -1,0 +1,148 @@
+import gzip
+
+import numpy as np
+import openpyxl
+import pytest
+
+import modeseek as ms
+
+VALUES = [[1.5, 1200.0], [-2.25, 3.0], [0.125, 4.5]]
+ADDED = {"label": np.ma.array([0, 1, 2], mask=[0, 1, 0])}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, name="table.csv", encoding="utf-8", **options):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return ms.io.read_table(tmp_path / name, **options)
+
+    return read_text
+
+
+def values_of(table):
+    return np.column_stack([table.numbers(column) for column in table.measurements()]).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1.5,1200\n-2.25,3\n0.125,4.5",
+        "\ufeffx,y\r\n1.5,1200\r\n-2.25,3\r\n0.125,4.5\r\n",
+        "x,y\r1.5,1200\r-2.25,3\r0.125,4.5\r",
+        "x;y\n1,5;1200\n-2,25;3\n0,125;4,5\n",
+        "sep=;\nx;y\n1,500;1.200\n-2,250;3\n0,125;4,5\n",
+        'x,y\n"1,5","1 200"\n"-2,25",3\n"0,125","4,5"\n',
+        'x,y\n1.5,"$1,200"\n\u22122.25,3\n12.5%,4.5e0\n',
+        "x\ty\n1,5\t1200\n-2,25\t3\n0,125\t4,5\n",
+        "  x     y\n 1.5  1200\n-2.25    3\n0.125  4.5\n",
+        "x , y\n1.5 , 1200\n-2.25 , 3\n0.125 , 4.5\n",
+        "Survey, 2024 edition\n\nx,y\n\n1.5,1200\n,\n-2.25,3\n0.125,4.5\n\n\n",
+        "Survey;\n;\nx;y\nm;kg\n1,5;1200\n-2,25;3\n0,125;4,5\nSource: ours;\n",
+        "# made by a logger\nx,y,\n1.5,1200,\n-2.25,3,\nx,y,\n0.125,4.5,\n",
+        'name,x,y\na;1,1.5,1200\nb;2,-2.25,3\n"c\nd",0.125,4.5\nTotal,-0.625,1207.5\n',
+        ",x,y,label\n0,1.5,1200,1\n1,-2.25,3,1\n2,0.125,4.5,2\n",
+        '"x","y"\n"a",1.5,1200\n"b",-2.25,3\n"c",0.125,4.5\n',
+    ],
+)
+def test_a_table_as_people_save_it(read, text):
+    table = read(text)
+    assert values_of(table) == VALUES
+    assert [table.names[column] for column in table.measurements()] == ["x", "y"]
+
+
+@pytest.mark.parametrize("above", ["", "Survey\n", "Survey\n\n", "0,1\n", "2019,2020\n"])
+def test_with_no_names_no_row_is_lost_or_gained(read, above):
+    assert values_of(read(above + "1.5,1200\n-2.25,3\n0.125,4.5\n")) == VALUES
+
+
+def test_empty_cells_are_nan_even_in_the_first_row(read):
+    table = read("1,,3\n4,5,NA\n7,8,9\n1,2\n")
+    np.testing.assert_array_equal(
+        values_of(table), [[1, np.nan, 3], [4, 5, np.nan], [7, 8, 9], [1, 2, np.nan]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n3,oops\n5,6\n7,8\n", "line 3, column y: 'oops'"),
+        ("x,y\n1,2\n3,inf\n", "line 3.*infinite"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "line 3.*more cells"),
+        ('x,y\n"1,200",2\n"3,400",4\n', "--decimal"),
+        ("x\n1,5\n2,25\n", "--decimal"),
+        ('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n', "quotation mark in line 3"),
+        ("a,b\nc,d\n", "no column of numbers"),
+        ("", "no column of numbers"),
+    ],
+)
+def test_doubt_is_an_error_that_names_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        values_of(read(text))
+
+
+def test_options_settle_doubt(read):
+    assert values_of(read("x\n1,5\n2,25\n", decimal=",")) == [[1.5], [2.25]]
+    assert values_of(read("0,1\n0.5,2\n", header=False)) == [[0, 1], [0.5, 2]]
+    assert values_of(read("7,9\n0.5,2\n", header=True)) == [[0.5, 2]]
+
+
+def test_another_encoding_must_be_named(read, tmp_path):
+    with pytest.raises(ValueError, match="--encoding"):
+        read("größe,y\n1,2\n", encoding="cp1252")
+    assert ms.io.read_table(tmp_path / "table.csv", encoding="cp1252").names == ["größe", "y"]
+
+
+def test_a_copy_keeps_every_row_and_cell(read, tmp_path):
+    rows = [
+        "\ufeffSurvey",
+        "",
+        "id;x;note",
+        '007;1,50;"a;b"',
+        "",
+        "008;;=1+1",
+        "009;3",
+        "Total;4,5;",
+    ]
+    ms.io.write_table(tmp_path / "out.csv", ADDED, onto=read("\r\n".join(rows)))
+    ends = ["", "", ";label", ";0", "", ";", ";;2", ""]
+    expected = "".join(f"{row}{end}\r\n" for row, end in zip(rows, ends, strict=True))
+    assert (tmp_path / "out.csv").read_bytes() == expected.encode()
+
+
+def test_text_becomes_a_workbook_with_numbers_and_no_formulas(read, tmp_path):
+    table = read("id;x;=note\n007;1,5;=1+1\n008;2;@a\n009;3;\n")
+    ms.io.write_table(tmp_path / "out.xlsx", ADDED, onto=table)
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(sheet.values)[1:] == [
+        ("007", 1.5, "=1+1", 0),
+        ("008", 2, "@a", None),
+        ("009", 3, None, 2),
+    ]
+    assert all(cell.data_type != "f" for row in sheet for cell in row)
+
+
+def test_a_workbook_keeps_its_formulas_text_and_other_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Survey"], [], ["x", "y", "note"], *VALUES]:
+        book.active.append(row)
+    book.active["C4"], book.active["C5"], book.create_sheet("more")["A1"] = "=A4*2", "=text", 5
+    book.active["C5"].data_type = "s"
+    book.save(tmp_path / "in.xlsx")
+    table = ms.io.read_table(tmp_path / "in.xlsx")
+    assert values_of(table) == VALUES
+    for name in ("out.xlsx", "out.csv"):
+        ms.io.write_table(tmp_path / name, ADDED, onto=table)
+    copy = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert [cell.value for cell in copy.active["D"]] == [None, None, "label", 0, None, 2]
+    assert [copy.active[at].data_type for at in ("C4", "C5")] == ["f", "s"]
+    assert copy["more"]["A1"].value == 5
+    assert ",'=text," in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tsv", "a.CSV", "a.csv.gz", "a.xlsx"])
+def test_every_format_comes_back(tmp_path, name):
+    ms.io.write_table(tmp_path / name, dict(zip("xy", np.transpose(VALUES), strict=True)))
+    table = ms.io.read_table(tmp_path / name)
+    assert values_of(table) == VALUES
+    ms.io.write_table(tmp_path / "out.csv.gz", ADDED, onto=table)
+    assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).endswith(b"0.125,4.5,2\n")
