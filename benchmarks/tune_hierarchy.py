@@ -71,7 +71,7 @@ def score(weights, prepared):
     """Mean PRI, VI, covering, and how far the count of regions is off, as a log."""
     evidence, extent, overlaps = prepared
     merges = merge_regions(evidence, extent, weights)
-    hierarchy = RegionHierarchy(np.arange(len(evidence.sizes)), merges)
+    hierarchy = RegionHierarchy(np.arange(len(evidence.sizes), dtype=np.int32), merges)
     scores = []
     for regions in map(hierarchy.cut, LEVELS):
         width = regions.max() + 1

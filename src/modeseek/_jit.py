@@ -5,13 +5,13 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import caching, types
 from numba.core.typeconv import Conversion
-from numba.extending import models, overload, register_model, typeof_impl
+from numba.extending import NativeValue, models, overload, register_model, typeof_impl, unbox
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,8 +36,18 @@ def helper(function: Function) -> Function:
     return function
 
 
-class Constant(int):
+@functools.cache
+def constant(value: int) -> Any:
     """An integer argument that is compiled into the kernel, so that loops over it unroll."""
+    # Numba's fast dispatch tells named tuples apart by name. Any other class costs 70 us a call.
+    return type(f"Constant{value:d}", (_Constant,), {})(int(value))
+
+
+class _Constant(NamedTuple):
+    value: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return constant, (self.value,)
 
 
 class _ConstantType(types.Integer):
@@ -61,9 +71,14 @@ class _ConstantModel(models.IntegerModel):
         return self.be_type(self.fe_type.literal_value)
 
 
-@typeof_impl.register(Constant)
-def _type_constant(value: Constant, _context: object) -> Any:
-    return _ConstantType(int(value))
+@typeof_impl.register(_Constant)
+def _type_constant(argument: _Constant, _context: object) -> Any:
+    return _ConstantType(argument.value)
+
+
+@unbox(_ConstantType)
+def _unbox_constant(kind: _ConstantType, _object: Any, unboxer: Any) -> Any:
+    return NativeValue(unboxer.context.get_constant(types.int64, kind.literal_value))
 
 
 class _PackageCache(caching.FunctionCache):

@@ -75,6 +75,7 @@ def test_paths_match_the_naive_climb(n_rows, n_dims, kernel, adaptive):
     if adaptive:
         pilot = naive.WEIGHTS[kernel](((X[:, None] - X) ** 2).sum(-1) / bandwidth**2) @ weights
         bandwidths = bandwidth * np.sqrt(np.exp(np.average(np.log(pilot), weights=weights)) / pilot)
+        bandwidths = bandwidths.clip(bandwidth / 3, 3 * bandwidth)
     model = ms.MeanShift(bandwidth, kernel=kernel, adaptive=adaptive, max_iter=9999)
     paths = model.fit(X, sample_weight=weights).paths(X[::5])
     ends = [naive.climb_point(x, X, weights, bandwidth, kernel, bandwidths) for x in X[::5]]

@@ -34,7 +34,7 @@ def split(
     radius
         Of the smallest objects, in pixels. Measured if not given.
     min_size
-        Drop specks and fill holes of fewer pixels.
+        Drop specks of fewer pixels.
     n_jobs
         Threads. Every core if not given.
     """

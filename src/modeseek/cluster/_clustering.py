@@ -139,7 +139,7 @@ class Clustering:
         elif algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS and n_rows > 1000:
             algorithm = "matrix"
         if algorithm == "grid":
-            side = _CELL_SIDES[options.kernel] / (2 if options.adaptive else 1)
+            side = _CELL_SIDES[options.kernel]
             cells, firsts = find_cells(points, side)
             means, totals = average_cells(points, weights, cells)
             tree, places = build_tree(frame.project(means), totals)

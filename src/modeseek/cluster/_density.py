@@ -20,6 +20,8 @@ PROFILES = {"flat": 0, "epanechnikov": 1, "biweight": 2, "gaussian": GAUSSIAN}
 _EXACT_CUTOFF, _ROUGH_CUTOFF = 64.0, 25.0
 # Thinning aims at this many points in a window, which it counts in a sample of the second size.
 _WINDOW_POINTS, _PILOT_POINTS = 2000, 8192
+# Unchecked, a lone point's kernel would reach everything, and a crowded one's nothing.
+_MAX_FACTOR = 3.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Density:
         n_jobs: int | None,
     ) -> Self:
         # In many dimensions all neighbours are several deviations away, so none can be dropped.
-        gaussian_cutoff = _ROUGH_CUTOFF if rough and tree.n_dims <= 4 else _EXACT_CUTOFF
+        gaussian_cutoff = _ROUGH_CUTOFF if rough and tree.points.shape[1] <= 4 else _EXACT_CUTOFF
         cutoff = gaussian_cutoff if kernel == "gaussian" else RIM
         sources = gather_sources(tree, np.ones(len(tree.points)), PROFILES[kernel], cutoff)
         return cls(sources, frame, by_products, n_jobs)
@@ -97,6 +99,7 @@ class Density:
         tree = self.tree
         logs = np.log(self.shift(tree.points)[1].clip(tree.weights))
         log_narrowness = logs - np.average(logs, weights=tree.weights)
+        log_narrowness = log_narrowness.clip(*np.log([_MAX_FACTOR**-2, _MAX_FACTOR**2]))
         log_gains = log_narrowness * (self._n_axes + 2) / 2
         gains = np.exp((log_gains - log_gains.max()).clip(-500))
         tree = tree._replace(weights=tree.weights * gains)
@@ -118,7 +121,7 @@ class Density:
 
     @property
     def _n_axes(self) -> int:
-        return int(self.tree.n_dims) - (self.frame.metric != "euclidean")
+        return self.tree.points.shape[1] - (self.frame.metric != "euclidean")
 
     def _with(self, tree: Tree, narrowness: Array, profile: int) -> Self:
         return replace(self, sources=gather_sources(tree, narrowness, profile, self.sources.cutoff))

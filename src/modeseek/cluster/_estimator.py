@@ -44,7 +44,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
         "matrix" uses float32 matrix products. "auto" is exact for small tables, takes the grid for
         large ones of up to 4 columns and the matrix from 96, and thins very crowded windows.
     adaptive : bool
-        Narrow each point's kernel where the data are dense, and widen it where they are sparse.
+        Narrow each point's kernel where the data are dense, and widen it where they are sparse, by
+        a factor of up to 3.
     blurring : bool
         Move the points themselves at each step. It converges sooner and gives fewer clusters, but
         the centres are not modes of the original density.

@@ -10,6 +10,8 @@ from modeseek._parallel import run_chunks
 from modeseek.cluster._tree import Tree, build_tree, is_leaf, squared_distance, squared_reaches
 from modeseek.cluster._window import RIM
 
+_MAX_SHELL_DIMS, _BLOCK_SIZE = 24, 2**22
+
 
 def find_nearest(tree: Tree, queries: Array, n_jobs: int | None) -> tuple[Array, Array]:
     """The place in `tree` of each query's nearest point, and its distance."""
@@ -84,6 +86,8 @@ def _keep_apart(tree: Tree, places: Array, radii: Array) -> Array:
 def kth_distances(tree: Tree, k: int, n_jobs: int | None) -> Array:
     """From each point to its k-th nearest, itself being the first. Weights count as copies."""
     counts = tree.weights.astype(np.int64)
+    if tree.points.shape[1] > _MAX_SHELL_DIMS:
+        return _kth_by_products(tree.points, np.repeat(tree.points, counts, axis=0), k, n_jobs)
     columns = np.repeat(tree.points.T, counts, axis=1).copy()
     spans = np.concatenate([[0], np.cumsum(counts)])[tree.spans]
     distances = np.empty(len(counts))
@@ -94,6 +98,25 @@ def kth_distances(tree: Tree, k: int, n_jobs: int | None) -> Array:
         n_jobs=n_jobs,
     )
     return distances
+
+
+def _kth_by_products(queries: Array, points: Array, k: int, n_jobs: int | None) -> Array:
+    """All distances, a block at a time: in many dimensions a tree rules nothing out."""
+    centre = points.mean(axis=0)
+    queries, points = queries - centre, points - centre
+    points = np.column_stack([-2 * points, np.einsum("ij,ij->i", points, points)])
+    squares, step = np.einsum("ij,ij->i", queries, queries), max(_BLOCK_SIZE // len(points), 16)
+    for start in range(0, len(queries), step):
+        block = queries[start : start + step]
+        rest = np.column_stack([block, np.ones(len(block))]) @ points.T
+        run_chunks(
+            lambda a, b, rest=rest: rest[a:b].partition(k - 1),  # type: ignore[misc]
+            len(rest),
+            item_cost=2 * len(points),
+            n_jobs=n_jobs,
+        )
+        squares[start : start + step] += rest[:, k - 1]
+    return np.sqrt(squares.clip(0)) * (k > 1)
 
 
 @kernel

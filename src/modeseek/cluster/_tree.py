@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeseek._arrays import Array
-from modeseek._jit import Constant, helper, index, kernel
+from modeseek._jit import constant, helper, index, kernel
 
 LEAF_SIZE = 32
 # Just off the middle, so that data on a lattice has no ties for rounding to decide.
@@ -24,7 +24,7 @@ class Tree(NamedTuple):
     skips: Array
     lows: Array  # (node, axis): its bounding box
     highs: Array
-    n_dims: int  # a Constant when small, so that loops over it unroll
+    n_dims: int  # for kernels only: a constant when small, so that loops over it unroll
 
 
 def build_tree(points: Array, weights: Array | None = None) -> tuple[Tree, Array]:
@@ -56,7 +56,7 @@ def bounding_box(points: Array) -> tuple[Array, Array]:
 
 def count_dims(points: Array) -> int:
     """The number of columns, as kernels take it."""
-    return Constant(points.shape[1]) if points.shape[1] in (2, 3) else points.shape[1]
+    return constant(points.shape[1]) if points.shape[1] in (2, 3) else points.shape[1]
 
 
 @helper

@@ -13,7 +13,7 @@ from numpy import float32
 from numpy.typing import NDArray
 
 from modeseek import _simd as simd
-from modeseek._jit import Constant, helper, index, kernel
+from modeseek._jit import helper, index, kernel
 from modeseek._simd import Pointer, Vector
 
 LANES = simd.REGISTER_BYTES // 4
@@ -33,9 +33,9 @@ class Density(NamedTuple):
     planes: NDArray[float32]  # (depth, rows, band, padded columns), in quanta
     columns: int
     lanes: int  # LANES, unknown to the compiler
-    n_bands: Constant
-    gaussian: Constant
-    is_volume: Constant
+    n_bands: int  # these three are constants
+    gaussian: int
+    is_volume: int
     radii: tuple[float32, float32, float32]  # the window's half-size in pixels, on each axis
     weights: tuple[float32, float32, float32]  # turn squared offsets into squared distances
     squared_reach: float32  # of the window, as such a distance

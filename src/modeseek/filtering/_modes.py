@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from modeseek import _simd as simd
 from modeseek._arrays import Array, Raster
 from modeseek._checks import check_choice, check_count, check_positive
-from modeseek._jit import Constant
+from modeseek._jit import constant
 from modeseek._parallel import run_chunks
 from modeseek.filtering._climb import GAUSSIAN_REACH, LANES, MASKED, Density, climb_pixels
 from modeseek.filtering._statistics import ValueStatistics
@@ -79,9 +79,9 @@ def find_modes(
         planes=_lay_out(raster, origin, quantum, n_jobs),
         columns=raster.valid.shape[2],
         lanes=LANES,
-        n_bands=Constant(raster.n_bands),
-        gaussian=Constant(kernel == "gaussian"),
-        is_volume=Constant(grid[0] > 1),
+        n_bands=constant(raster.n_bands),
+        gaussian=constant(kernel == "gaussian"),
+        is_volume=constant(grid[0] > 1),
         radii=tuple(radii.astype(float32)),
         weights=tuple((steps**2).astype(float32)),
         squared_reach=float32(reach**2),

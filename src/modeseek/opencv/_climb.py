@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeseek import _simd as simd
-from modeseek._jit import Constant, helper, index, kernel
+from modeseek._jit import constant, helper, index, kernel
 from modeseek._simd import Vector
 
 # Pixels take each step together, so that the processor overlaps their independent work.
@@ -27,7 +27,7 @@ class Level(NamedTuple):
     column_spans: NDArray[np.int32]
     squared_range: int
     window_area: int
-    lanes: Constant
+    lanes: int  # constant
 
 
 class _Memo(NamedTuple):
@@ -48,7 +48,7 @@ def prepare_level(image: NDArray[np.uint8], radius: float, squared_range: int) -
     dtype = np.dtype(np.uint16 if fits_16_bits else np.uint32)
     planes = simd.empty_planes(((rows + 1) // 2,), 3, 2 * columns, dtype)
     _interleave_rows(image.reshape(rows, -1), planes)
-    lanes = Constant(simd.REGISTER_BYTES // dtype.itemsize)
+    lanes = constant(simd.REGISTER_BYTES // dtype.itemsize)
     return Level(planes, row_spans, column_spans, squared_range, height * width, lanes)
 
 

@@ -28,8 +28,9 @@ def to_channels(raster: Raster, *, like: Raster | None = None, is_lab: bool = Fa
     else:
         axes = _principal_axes(statistics.sample - statistics.centre, statistics.spread)
     axes = axes / statistics.spread
-    channels = np.einsum("cb,pb->cp", axes.astype(float32), raster.pixels, optimize=True)
-    channels = np.ascontiguousarray(channels) - (axes @ statistics.centre).astype(float32)[:, None]
+    channels = np.empty((len(axes), raster.valid.size), float32)
+    np.matmul(axes.astype(float32), raster.pixels.T, out=channels)
+    channels -= (axes @ statistics.centre).astype(float32)[:, None]
     np.clip(channels, -_WILDEST, _WILDEST, out=channels)
     if not raster.valid.all():
         channels[:, ~raster.valid.ravel()] = 0

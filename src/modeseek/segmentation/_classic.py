@@ -22,7 +22,7 @@ class _Regions(NamedTuple):
 
     @classmethod
     def of(cls, labels: Labels, values: Array) -> Self:
-        sizes = np.bincount(labels.ravel()).astype(np.float64)
+        sizes = graph.count_pixels(labels)
         numbers = np.arange(len(sizes), dtype=np.int32)
         pairs, fates = graph.contract(graph.find_borders(labels)[0], numbers)
         sums = graph.sum_rows(labels.ravel(), values, len(sizes) - 1)
@@ -36,7 +36,7 @@ class _Regions(NamedTuple):
         numbers = graph.renumber_joined(len(self.sizes) - 1, pairs)
         pairs, fates = graph.contract(self.pairs, numbers)
         return type(self)(
-            numbers.take(self.numbers),
+            graph.relabel(numbers, self.numbers),
             np.bincount(numbers, self.sizes),
             graph.sum_rows(numbers, self.sums, numbers.max()),
             pairs,
@@ -72,7 +72,7 @@ def simplify(
             is_blur = np.bincount(regions.numbers, is_solid) == 0
             gaps = np.where(is_blur[regions.pairs].all(axis=1), np.nan, regions.gaps())
             regions = regions.joined(_choose_absorbers(regions, gaps, is_blur))
-    return regions.numbers.take(labels)
+    return graph.relabel(regions.numbers, labels)
 
 
 def _find_blur(regions: _Regions) -> Array:

@@ -1,5 +1,6 @@
 """What the merger knows: histograms within regions, and contrast along their borders."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +36,11 @@ def gather_evidence(leaves: Leaves, channels: Array) -> Evidence:
     activity = _slope(blur(brightness, 0.6, reduced), reduced)
     texture = np.log(activity + float32(0.5))
 
-    places = np.stack(
-        [
-            brightness / 150,
-            (blur(texture, 1, reduced) - 1) / 4.5,
-            *colours / (2 * abs(colours) + 40),
-        ]
-    )
-    places = np.clip((places + 0.5) * (BINS - 1), 0, BINS - 1.001)
-    sizes = np.bincount(labels.ravel()).astype(np.float64)
-    histograms = np.zeros((len(sizes), len(places) * BINS), float32)
-    _fill_histograms(labels, reduction, places, histograms)
+    sizes = graph.count_pixels(labels)
+    histograms = np.zeros((len(sizes), (len(channels) + 1) * BINS), float32)
+    for number, shades in enumerate(_list_shades(channels, blur(texture, 1, reduced))):
+        places = np.clip((shades + 0.5) * (BINS - 1), 0, BINS - 1.001)
+        _fill_histograms(labels, reduction, places, number * BINS, histograms)
 
     pairs, sides = graph.find_borders(labels)
     before, after = reduction.cells_across(sides).T.astype(np.intp, order="C")
@@ -61,11 +56,19 @@ def gather_evidence(leaves: Leaves, channels: Array) -> Evidence:
     surround = blur(activity, 4, reduced).ravel()
     # A step counts for more where its surroundings are calm.
     salience = (fine + colour_across(1)) / (surround.take(before) + surround.take(after) + 1)
+    pairs, fates = graph.contract(pairs, np.arange(len(sizes), dtype=np.int32))
     faces = [np.ones_like(fine), fine, across(brightness, 2.5), colour_across(5)]
     faces += [across(texture, 3), salience]
-    pairs, fates = graph.contract(pairs, np.arange(len(sizes), dtype=np.int32))
-    borders = graph.sum_rows(fates, np.stack(faces, axis=1), len(pairs))[1:]
+    borders = np.hstack([graph.sum_rows(fates, face[:, None], len(pairs))[1:] for face in faces])
     return Evidence(sizes, _count_frames(labels, len(sizes)), histograms, pairs, borders)
+
+
+def _list_shades(channels: Array, texture: Array) -> Iterator[Array]:
+    """What each histogram counts, brought to about -0.5 to 0.5."""
+    yield channels[0] / 150
+    yield (texture - 1) / 4.5
+    for colour in channels[1:]:
+        yield colour / (2 * abs(colour) + 40)
 
 
 def _slope(grid: Array, like: Raster) -> Array:
@@ -86,7 +89,7 @@ def _count_frames(labels: Labels, n_rows: int) -> Table:
 
 @kernel
 def _fill_histograms(
-    labels: Labels, reduction: Reduction, places: Array, histograms: Array
+    labels: Labels, reduction: Reduction, places: Array, first: int, histograms: Array
 ) -> None:
     """Share each pixel between the two bins next to its cell's place."""
     depth, rows, columns = labels.shape
@@ -98,10 +101,8 @@ def _fill_histograms(
                 run += float32(1)
                 if x + 1 < columns and cells[x + 1] == cells[x] and line[x + 1] == line[x]:
                     continue
-                for channel in range(len(places)):
-                    place = places[channel, z, row, index(cells[x])]
-                    upper_share = place - np.floor(place)
-                    lower = channel * BINS + int(place)
-                    histograms[index(line[x]), index(lower)] += run - run * upper_share
-                    histograms[index(line[x]), index(lower + 1)] += run * upper_share
+                place, region = places[z, row, index(cells[x])], index(line[x])
+                upper_share = place - float32(int(place))
+                histograms[region, index(first + int(place))] += run - run * upper_share
+                histograms[region, index(first + int(place) + 1)] += run * upper_share
                 run = float32(0)

@@ -102,6 +102,31 @@ def renumber_joined(n_regions: int, pairs: Labels) -> Labels:
     return parents
 
 
+def relabel(numbers: Labels, labels: Labels) -> Labels:
+    """``numbers[labels]``, without NumPy's 64-bit copy of the labels."""
+    return _look_up(numbers, labels.ravel()).reshape(labels.shape)
+
+
+@kernel
+def _look_up(numbers: Labels, labels: Labels) -> Labels:
+    found = np.empty_like(labels)
+    for i in range(len(labels)):
+        found[i] = numbers[index(labels[i])]
+    return found
+
+
+@kernel
+def count_pixels(labels: Labels) -> Table:
+    """The size of each region, counted by runs."""
+    flat = labels.ravel()
+    sizes, start = np.zeros(flat.max() + 1), 0
+    for stop in range(1, len(flat) + 1):
+        if stop == len(flat) or flat[stop] != flat[index(start)]:
+            sizes[index(flat[index(start)])] += stop - start
+            start = stop
+    return sizes
+
+
 def find_borders(labels: Labels) -> tuple[Labels, Labels]:
     """The labels on the two sides of every face between regions, and the flat indices there."""
     pairs = np.empty((0, 2), np.int32)

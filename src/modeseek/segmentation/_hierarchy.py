@@ -62,7 +62,7 @@ class RegionHierarchy:
                 raise ValueError(f"n_regions is {n_regions}, but the mask leaves {n_pieces} pieces")
         taken = self._order[:n_merges]
         pairs = np.stack([taken, self._parents[taken]], axis=1)
-        return graph.renumber_joined(self.n_leaves, pairs).take(self.leaves)
+        return graph.relabel(graph.renumber_joined(self.n_leaves, pairs), self.leaves)
 
     def boundaries(self) -> NDArray[np.float32]:
         """A soft boundary map: the level at which each pixel stops being on a boundary.

@@ -44,7 +44,7 @@ def split_touching(
     radius : float, optional
         Of the smallest objects, in pixels or the units of `spacing`. By default it is measured.
     min_size : int
-        Specks of fewer pixels are dropped, and holes of fewer are filled.
+        Specks of fewer pixels are dropped. Holes of fewer that the threshold leaves are filled.
     channel_axis, mask, spacing, n_jobs
         As in `mean_shift_filter`.
 
@@ -64,8 +64,7 @@ def split_touching(
     raster = as_raster(image, channel_axis, mask, spacing)
     if radius is not None:
         radius = check_positive("radius", radius) / raster.finest_spacing
-    inside = _drop_specks(_find_objects(raster, n_jobs), min_size)
-    inside = ~_drop_specks(~inside, min_size) & raster.valid if inside.any() else inside
+    inside = _drop_specks(_find_objects(raster, min_size, n_jobs), min_size)
     if inside.all() or not inside.any():
         return inside.astype(np.int32).reshape(raster.shape)
 
@@ -81,7 +80,7 @@ def split_touching(
     return _join_wide_necks(labels, depths.ravel()).reshape(raster.shape)
 
 
-def _find_objects(raster: Raster, n_jobs: int | None) -> Array:
+def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
     values = np.where(raster.valid[..., None], raster.values, 0)
     is_set: Array = np.any(values, axis=-1)
     marked = values[is_set]
@@ -96,7 +95,8 @@ def _find_objects(raster: Raster, n_jobs: int | None) -> Array:
     is_above[raster.valid] = shades > threshold_otsu(shades)
     valid = raster.valid.reshape(raster.shape)
     rim = (valid & ~ndimage.binary_erosion(valid)).reshape(is_above.shape)
-    return raster.valid & (~is_above if is_above[rim].mean() > 0.5 else is_above)
+    is_ground = is_above if is_above[rim].mean() > 0.5 else ~is_above
+    return raster.valid & ~_drop_specks(is_ground, min_size)
 
 
 def _drop_specks(inside: Array, min_size: int) -> Array:
@@ -125,5 +125,13 @@ def _join_wide_necks(labels: Labels, depths: Array) -> Labels:
     peaks = np.zeros(labels.max() + 1)
     np.maximum.at(peaks, labels.ravel(), depths)
     pairs, places = graph.find_borders(labels)
-    is_wide = depths[places].max(axis=1) >= _NECK * peaks[pairs].min(axis=1)
-    return graph.renumber_joined(len(peaks) - 1, pairs[is_wide]).take(labels)
+    necks, parents = depths[places].max(axis=1), np.arange(len(peaks), dtype=np.int32)
+    wide = np.flatnonzero(necks >= _NECK * peaks[pairs].min(axis=1))
+    # Widest first, so that a small basin on a neck joins one side and does not bridge the two.
+    for face in wide[np.argsort(-necks[wide], kind="stable")]:
+        ends = [graph.find_root(parents, end) for end in pairs[face]]
+        if necks[face] >= _NECK * peaks[ends].min():
+            peaks[ends] = peaks[ends].max()
+            graph.join(parents, *ends)
+    graph.number_roots(parents)
+    return graph.relabel(parents, labels)
