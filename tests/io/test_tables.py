@@ -66,6 +66,7 @@ def test_empty_cells_are_nan_even_in_the_first_row(read):
     ("text", "message"),
     [
         ("x,y\n1,2\n3,oops\n5,6\n7,8\n", "line 3, column y: 'oops'"),
+        ("x,y\nabout 1,2\n3,4\n5,6\n7,8\n", "line 2, column x: 'about 1'"),
         ("x,y\n1,2\n3,inf\n", "line 3.*infinite"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3.*more cells"),
         ('x,y\n"1,200",2\n"3,400",4\n', "--decimal"),

@@ -39,7 +39,7 @@ def find_delimiter(lines: Sequence[str], decimal: Decimal | None) -> str:
     def merit(delimiter: str) -> tuple[int, bool]:
         rows = list(split_lines(sample, delimiter))
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-        if delimiter == " " and count < 0.8 * len(rows):
+        if delimiter == " " and (width < 2 or count < 0.8 * len(rows)):
             return 0, False
         covered = sum(len(cell.strip()) + 1 for row in rows for cell in row if is_number(cell))
         return covered, width > 1 and delimiter != decimal
@@ -109,10 +109,12 @@ def _count_leading_rows(sample: list[Row], numeric: list[int]) -> int:
     for position, row in enumerate(sample[:_MAX_TITLE_ROWS]):
         cells = [row[at] for at in numeric if at < len(row) and not is_missing(row[at])]
         n_numbers = sum(map(is_number, cells))
+        above = sample[position - 1] if count == position > 0 else ()
+        is_below_names = _count_filled(above) >= width and not any(map(is_number, above))
+        if n_numbers == len(numeric) or (n_numbers and is_below_names and len(row) >= width):
+            break
         if (cells and 2 * n_numbers <= len(cells)) or (not cells and len(row) < width):
             count = position + 1
-        elif n_numbers == len(numeric):
-            break
     return count
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
@@ -26,7 +27,7 @@ _MISSING = frozenset(
     ]
 )
 _SIGNS = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥°"))
-_GAP = re.compile(r"(?<=\d)[ \xa0\u202f'\u2019](?=\d{3}(?!\d))")
+_GAP = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _GRAMMARS = {
     decimal: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{decimal}\d*)?|\{decimal}\d+)"
@@ -49,7 +50,7 @@ def parse_number(cell: object, decimal: Decimal) -> float | None:
         return math.nan
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, int | float) and not isinstance(cell, bool) else None
-    text = _GAP.sub("", cell.translate(_SIGNS).strip())
+    text = _GAP.sub("", unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip())
     if re.fullmatch("[+-]?inf(inity)?", text, re.IGNORECASE):
         return float(text)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus

@@ -14,7 +14,7 @@ from modeseek.io._layout import Layout, Row
 from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
 
 _NOT_A_FEATURE = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|idx|row|no\.?|#|unnamed: \d+"
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|date|index|idx|row|no\.?|#|unnamed: \d+"
     r"|labels?|class|target|cluster(_\d+)?)|.*[a-z](Id|ID)"
 )
 _SAMPLE_ROWS = 1000
