@@ -14,17 +14,21 @@ def check_positive(name: str, value: float, *, or_zero: bool = False) -> float:
     if isinstance(value, Real) and (0 < value < math.inf or (or_zero and value == 0)):
         return float(value)
     wanted = "zero or a positive number" if or_zero else "a positive number"
-    raise OptionError(f"{name} must be {wanted}, not {value}")
+    raise OptionError(f"{name} must be {wanted}, not {_show(value)}")
 
 
 def check_count(name: str, value: int, *, least: int = 1) -> int:
     """`value` as an int of at least `least`, held within what a kernel can take."""
     if isinstance(value, Integral) and value >= least:
         return min(int(value), 2**62)
-    raise OptionError(f"{name} must be a whole number of at least {least}, not {value}")
+    raise OptionError(f"{name} must be a whole number of at least {least}, not {_show(value)}")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _show(value: object) -> str:
+    return str(value) if isinstance(value, Real) else repr(value)

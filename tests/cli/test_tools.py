@@ -24,7 +24,7 @@ def test_split(succeed):
 
 def test_extract(succeed, fail):
     scribble = np.zeros((*PHOTO.shape[:2], 4), np.uint8)
-    scribble[50, 75:85] = 0, 0, 0, 255  # a black pen on a transparent layer
+    scribble[150, 75:85] = 0, 0, 0, 255  # a black pen on a transparent layer
     Image.fromarray(scribble).save("pen.png")
     expected = ms.extract_foreground(PHOTO, (40, 0, 80, 100), foreground=scribble[..., 3])
     succeed("extract photo.png --box 40,0,80,100 --foreground pen.png -o mask.png")
@@ -33,6 +33,8 @@ def test_extract(succeed, fail):
     np.testing.assert_array_equal(
         np.asarray(Image.open("cut.png")), np.dstack([PHOTO, 255 * expected])
     )
+    ms.io.write_image("paper.png", 255 - scribble[..., 3])
+    assert "nearly all" in fail("extract photo.png --foreground paper.png -o a.png")
     assert "empty" in fail("extract photo.png --box 5,5,0,9 -o a.png")
     assert "--box" in fail("extract photo.png -o a.png")
     assert "is an input" in fail("extract photo.png --foreground pen.png -o pen.png")

@@ -40,6 +40,9 @@ def values_of(table):
         "Survey;\n;\nx;y\nm;kg\n1,5;1200\n-2,25;3\n0,125;4,5\nSource: ours;\n",
         "# made by a logger\nx,y,\n1.5,1200,\n-2.25,3,\nx,y,\n0.125,4.5,\n",
         'name,x,y\na;1,1.5,1200\nb;2,-2.25,3\n"c\nd",0.125,4.5\nTotal,-0.625,1207.5\n',
+        "# x,y\n1.5,1200\n-2.25,3\n0.125,4.5\n",
+        "#,x,y\n1,1.5,1200\n2,-2.25,3\n3,0.125,4.5\n",
+        ",x,y\n70,1.5,1200\n3,-2.25,3\n41,0.125,4.5\n",
         ",x,y,label\n0,1.5,1200,1\n1,-2.25,3,1\n2,0.125,4.5,2\n",
         '"x","y"\n"a",1.5,1200\n"b",-2.25,3\n"c",0.125,4.5\n',
     ],
@@ -73,7 +76,7 @@ def test_empty_cells_are_nan_even_in_the_first_row(read):
         ("x\n1,5\n2,25\n", "--decimal"),
         ('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n', "quotation mark in line 3"),
         ("a,b\nc,d\n", "no column of numbers"),
-        ("", "no column of numbers"),
+        ("", "is empty"),
     ],
 )
 def test_doubt_is_an_error_that_names_the_cause(read, text, message):

@@ -40,6 +40,11 @@ def test_the_default_segmentation_is_the_default_cut():
     np.testing.assert_array_equal(ms.mean_shift_segment(PHOTO), ms.region_hierarchy(PHOTO).cut())
 
 
+def test_a_constant_band_changes_nothing():
+    opaque = np.pad(PHOTO, [(0, 0), (0, 0), (0, 1)], constant_values=255)
+    np.testing.assert_array_equal(ms.mean_shift_segment(opaque), ms.mean_shift_segment(PHOTO))
+
+
 def test_texture_alone_divides_regions():
     rough = np.indices((200, 300))[1] >= 150
     image = np.random.default_rng(0).normal(100, np.where(rough, 30, 3))

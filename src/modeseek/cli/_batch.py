@@ -27,6 +27,7 @@ def run_on_images(
     reading: Reading,
     work: Callable[[Job], str],
     *,
+    format: str | None = None,
     other_inputs: tuple[Path | None, ...] = (),
 ) -> int:
     """Do `work` on each image and print what it reports. The first output is the main one."""
@@ -34,6 +35,8 @@ def run_on_images(
         name: (output.path, output.suffixes) for name, output in outputs.items() if output.path
     }
     is_folder = source.is_dir()
+    if format and not is_folder:
+        raise OptionError("format is for a folder; a file's format is its suffix")
     sources = list_images(source) if is_folder else [source]
     protected = Protected([*sources, reading.mask, *other_inputs])
     stems = Counter(path.stem.casefold() for path in sources)
@@ -75,6 +78,8 @@ def _process_folder(
                 raise ValueError(
                     f"{folder}: the input is a folder, so each output must be a folder"
                 )
+            if folder.is_dir() and folder.samefile(sources[0].parent):
+                raise ValueError(f"{folder} is an input; write to another folder")
             if not folder.is_dir():
                 folder.mkdir()
                 stack.callback(_remove_if_empty, folder)

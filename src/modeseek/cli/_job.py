@@ -75,10 +75,14 @@ def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) ->
 
 
 def read_mask(path: Path, shape: tuple[int, ...]) -> Array:
-    """True where a picture of `shape` is neither black nor transparent."""
-    is_array = path.suffix.lower() == ".npy"
-    drawn = ms.io.load_image(path, channel_axis=None if is_array else "auto")
-    marked: Array = np.any(drawn.bands_last, axis=-1)
-    if marked.shape != shape:
-        raise ValueError(f"{path} has shape {marked.shape}, but the image has {shape}")
-    return marked if drawn.mask is None else marked & drawn.mask
+    """True where a picture of `shape` is neither black nor transparent, or is black on clear."""
+    suffix = path.suffix.lower()
+    drawn = ms.io.load_image(path, channel_axis=None if suffix == ".npy" else "auto")
+    shades = np.abs(np.nan_to_num(drawn.bands_last.astype(np.float32))).max(axis=-1)
+    if shades.shape != shape:
+        raise ValueError(f"{path} has shape {shades.shape}, but the image has {shape}")
+    # JPEG scatters faint specks round every edge.
+    marked = shades > (shades.max() / 2 if suffix in (".jpg", ".jpeg") else 0)
+    if (visible := drawn.mask) is None:
+        return marked
+    return marked & visible if marked[visible].any() else visible

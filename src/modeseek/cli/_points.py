@@ -98,7 +98,7 @@ class Points:
         ]
         sizes = np.bincount(labels + 1, minlength=len(modes) + 1)[1:]
         for label in np.sort(np.argsort(-sizes, kind="stable")[:_MAX_LISTED_CLUSTERS]):
-            mode = _list([f"{value:.6g}" for value in modes[label]])
+            mode = _list([f"{value:.{12 if abs(value) >= 1e6 else 6}g}" for value in modes[label]])
             lines.append(f"{label:7} {sizes[label]:10,}  {mode}")
         if len(modes) > _MAX_LISTED_CLUSTERS:
             lines.append(f"  and {len(modes) - _MAX_LISTED_CLUSTERS:,} smaller")
@@ -152,6 +152,11 @@ def select_points(
             used[0],
             "starts a row of zeros, with no direction",
         )
+    if (is_blank := np.isnan(values).all(axis=0)).any():
+        hint = "; if it holds formulas, save it from a spreadsheet first" if table.sheet else ""
+        raise ValueError(
+            f"{table.path}: column {table.names[used[is_blank.argmax()]]} is empty{hint}"
+        )
     if not is_complete.any():
         raise ValueError(f"{table.path}: every row has an empty cell in a column that is used")
     values, units = values[is_complete], 1.0
@@ -159,6 +164,11 @@ def select_points(
         from sklearn.preprocessing import StandardScaler
 
         units = StandardScaler().fit(values, sample_weight=weights).scale_
+    elif metric in (None, "euclidean") and len(used) > 1:
+        second, first = np.sort(spreads := values.std(axis=0))[-2:]
+        if first > 30 * second > 0:
+            name = table.names[used[spreads.argmax()]]
+            say(f"{name} varies so much that the other columns hardly count; see --standardize")
     return Points(table, used, is_complete, values, weights, units, metric)
 
 

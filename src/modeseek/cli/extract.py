@@ -53,6 +53,8 @@ def extract(
     def work(job: Job) -> str:
         shape = job.image.bands_last.shape[:-1]
         marks = given(**{name: read_mask(path, shape) for name, path in scribbles.items()})
+        if foreground and marks["foreground"].mean() > 0.9:
+            raise ValueError(f"{foreground} marks nearly all the image; draw on black or on clear")
         found = ms.extract_foreground(
             job.image.pixels, corners, n_jobs=n_jobs, **marks, **job.layout
         )

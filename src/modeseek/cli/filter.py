@@ -53,7 +53,9 @@ def filter(
         ms.io.write_image(draft, replace(job.image, pixels=pixels))
         return "filtered"
 
-    return run_on_images(source, {"filtered": Output(output, PICTURE_SUFFIXES)}, reading, work)
+    return run_on_images(
+        source, {"filtered": Output(output, PICTURE_SUFFIXES)}, reading, work, format=format
+    )
 
 
 def _filter_as_opencv(pixels: Any, climbing: Climbing, levels: int | None, reading: Reading) -> Any:

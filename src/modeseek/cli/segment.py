@@ -93,4 +93,4 @@ def segment(
     outputs = list_outputs(output, extras) | {
         "boundary-map": Output(boundary_map, PICTURE_SUFFIXES)
     }
-    return run_on_images(source, outputs, reading, work)
+    return run_on_images(source, outputs, reading, work, format=format)

@@ -47,4 +47,4 @@ def split(
         write_regions(job, labels, format, extras)
         return count(labels.max(), "object")
 
-    return run_on_images(source, list_outputs(output, extras), reading, work)
+    return run_on_images(source, list_outputs(output, extras), reading, work, format=format)

@@ -1,5 +1,6 @@
 """Choosing a bandwidth: the one whose clusters change least when it does."""
 
+import functools
 import math
 
 import numpy as np
@@ -15,7 +16,9 @@ _SAMPLE_SIZE = 1500
 _RUNG, _MIN_RUNGS, _MAX_RUNGS = 2 ** (1 / 6), 24, 150
 _COMPARED_RUNGS = 2  # on each side
 _DOMINANT = 0.99
-# In log-likelihood per point: how much worse than one Gaussian a set of clusters may fit.
+# Clusters must fit better than any coarser partition in which one cluster has this share.
+_RIVAL_SHARE = 0.8
+# The most stable ones are allowed this much less, in log-likelihood per point.
 _MISFIT_ALLOWED = 0.03
 
 
@@ -43,11 +46,15 @@ def choose_bandwidth(points: Array, weights: Array, metric: Metric, options: Opt
         for lower in range(max(upper - _COMPARED_RUNGS, 0), upper):
             agreements[[lower, upper]] += adjusted_rand_index(partitions[lower], labels)
     scores = agreements / (2 * _COMPARED_RUNGS) + [_judge_sizes(mass, fragment) for mass in masses]
-    best = int(np.round(scores, 9).argmax())
-    if scores[best] > -np.inf:
-        gain = _gain_over_one_gaussian(sample, shares, partitions[best], fragment, n_points)
-        if gain > -_MISFIT_ALLOWED:
-            return float(ladder[best])
+    spanned = _drop_flat_axes(sample)
+    fit = functools.cache(lambda rung: _fit(spanned, shares * n_points, partitions[rung], fragment))
+    # A lone blob always has some bandwidth at which its noise looks stable, but fits worse there.
+    ranking = np.argsort(-np.round(scores, 9), kind="stable")[: np.isfinite(scores).sum()]
+    for rung in ranking:
+        coarser = range(rung + 1, len(partitions))
+        rivals = [fit(r) for r in coarser if masses[r].max() > _RIVAL_SHARE]
+        if fit(rung) + _MISFIT_ALLOWED * (rung == ranking[0]) > max(rivals, default=-np.inf):
+            return float(ladder[rung])
     if len(sample) <= 32 and n_points >= 2 * len(sample):  # a few values, each repeated
         return float(ladder[0] / 2)
     return float(ladder[len(partitions) - 1] * _RUNG**2)
@@ -84,23 +91,24 @@ def _judge_sizes(masses: Array, fragment: float) -> float:
     return 0.05 * math.log(0.02 - shares @ np.log(shares)) - 0.5 * (1 - clusters.sum())
 
 
-def _gain_over_one_gaussian(
-    sample: Array, shares: Array, labels: Array, fragment: float, n_points: float
-) -> float:
-    """By how much a Gaussian on each cluster fits better than one on all, less Schwarz's penalty.
+def _drop_flat_axes(sample: Array) -> Array:
+    """The points on the axes that they span; a constant or a repeated column adds none."""
+    places, lengths, _ = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
+    return (places * (lengths / lengths[0]))[:, lengths > 1e-5 * lengths[0]]
 
-    A lone blob always has some bandwidth at which its noise looks stable. This tells that apart.
+
+def _fit(sample: Array, counts: Array, labels: Array, fragment: float) -> float:
+    """The log-likelihood per point, less Schwarz's penalty, of a Gaussian on each cluster.
+
+    One more, over all the points, accounts for the fragments.
     """
-    sample = (sample - sample[0]) / np.ptp(sample, axis=0).max()
-    masses = np.bincount(labels, shares)
-    in_cluster = masses[labels] >= fragment
+    total = counts.sum()
+    in_cluster = np.bincount(labels, counts)[labels] >= fragment * total
     names = np.unique(labels[in_cluster], return_inverse=True)[1]
-    mixture = _log_mixture(sample, in_cluster, names, shares * n_points)
-    single = _log_mixture(sample, slice(None), np.zeros_like(labels), shares * n_points)
-    loose_share = shares[~in_cluster].sum() + 0.5 / n_points
-    mixture = np.logaddexp(mixture, single + math.log(loose_share))
-    penalty = names.max() * (sample.shape[1] + 2) * math.log(n_points) / (2 * n_points)
-    return float(shares @ (mixture - single) - penalty)
+    broad = _log_mixture(sample, slice(None), np.zeros_like(labels), counts)
+    broad += math.log((counts[~in_cluster].sum() + 0.5) / total)
+    logs = np.logaddexp(_log_mixture(sample, in_cluster, names, counts), broad)
+    return float(counts @ logs - names.max() * (sample.shape[1] + 2) * math.log(total) / 2) / total
 
 
 def _log_mixture(points: Array, fitted: Array | slice, labels: Array, counts: Array) -> Array:

@@ -1,5 +1,7 @@
 """Pictures of labelled regions."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -7,8 +9,8 @@ from modeseek._arrays import Array, ChannelAxis, as_labels, as_raster, cast_like
 from modeseek.draw._display import to_rgb8
 from modeseek.segmentation._measure import mean_values, number_labels
 
-# Lines thicken by a pixel on each side for this many pixels of height or width.
-_PIXELS_PER_THICKENING = 1500
+# Lines thicken by a pixel on each side for this many pixels of side.
+_PIXELS_PER_THICKENING = 1000
 
 
 def mean_colors(
@@ -48,7 +50,7 @@ def boundaries(
     line = np.zeros(shape, bool)
     line[..., :-1] = labels[..., :-1] != labels[..., 1:]
     line[..., :-1, :] |= labels[..., :-1, :] != labels[..., 1:, :]
-    for _ in range(min(shape[-2:]) // _PIXELS_PER_THICKENING):
+    for _ in range(math.isqrt(shape[-2] * shape[-1]) // _PIXELS_PER_THICKENING):
         for view in (line, line.swapaxes(-1, -2)):
             view[..., 1:] |= view[..., :-1]
             view[..., :-1] |= view[..., 1:]

@@ -12,6 +12,7 @@ from modeseek.io._numbers import Decimal, is_missing, is_number, parse_number
 Row: TypeAlias = Sequence[Any]
 
 _SAMPLE_ROWS, _MAX_TITLE_ROWS = 200, 60
+_FIRST_HEADING = re.compile("name|sample|id|index|label|class", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?", re.IGNORECASE)
 
 
@@ -49,11 +50,11 @@ def find_delimiter(lines: Sequence[str], decimal: Decimal | None) -> str:
 
 def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
     """Skip titles, blanks, comments, notes and totals. `has_header` settles the first row."""
-    used = [number for number, row in enumerate(rows) if _is_used(row)]
+    used = [number for number in range(len(rows)) if _is_used(rows, number)]
     sample = [rows[number] for number in used[:_SAMPLE_ROWS]]
     numeric = _find_numeric_columns(sample)
     if not numeric:
-        raise ValueError("it has no column of numbers")
+        raise ValueError("it has no column of numbers" if used else "it is empty")
 
     start = _count_leading_rows(sample, numeric)
     if start == len(sample):
@@ -76,14 +77,19 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
     return Layout(header, data, width)
 
 
-def _is_used(row: Row) -> bool:
+def _is_used(rows: Sequence[Row], number: int) -> bool:
+    """Whether a row is neither blank nor a comment."""
+    row = rows[number]
     for cell in row:
         if not isinstance(cell, str):
             if cell is not None:
                 return True
         elif text := cell.strip():
-            # "#1" can be a name and "#N/A" a cell, but a comment holds no numbers.
-            return text[0] != "#" or any(map(is_number, row))
+            if text[0] != "#" or any(map(is_number, row)):  # "#1" can be a name
+                return True
+            # NumPy writes its header as a comment, and "#" can head a column.
+            below = rows[number + 1] if number + 1 < min(len(rows), _MAX_TITLE_ROWS) else ()
+            return 1 < len(row) == len(below) and any(map(is_number, below))
     return False
 
 
@@ -135,7 +141,9 @@ def _find_header(rows: Sequence[Row], above: list[int], width: int) -> int | Non
 
 
 def _names_by_number(rows: list[Row]) -> bool:
-    """Whether the first row is pandas' 0, 1, 2 or a run of years, unlike the rows below."""
+    """Whether the first row starts like a header, or is pandas' 0, 1, 2 or a run of years."""
+    if _FIRST_HEADING.fullmatch(str(rows[0][0]).strip()):
+        return True
     names = [str(cell).strip() for cell in rows[0] if is_number(cell)]
     if len(names) < 2 or len(rows) < 2 or not all(name.isdecimal() for name in names):
         return False

@@ -45,9 +45,9 @@ def load_image(path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "au
     """
     image = _decode(Path(path), page, keep_indices=False)
     declared = image.channel_axis
-    axis = find_channel_axis(
-        image.pixels.shape, declared if channel_axis == "auto" else channel_axis
-    )
+    with reading(Path(path)):
+        wanted = declared if channel_axis == "auto" else channel_axis
+        axis = find_channel_axis(image.pixels.shape, wanted)
     if axis != declared:
         image = replace(image, spacing=None, alpha=None)
     return replace(image, channel_axis=axis)

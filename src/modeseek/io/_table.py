@@ -14,7 +14,7 @@ from modeseek.io._layout import Layout, Row
 from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
 
 _NOT_A_FEATURE = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|date|index|idx|row|no\.?|#|unnamed: \d+"
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|row|no\.?|#|unnamed: \d+"
     r"|labels?|class|target|cluster(_\d+)?)|.*[a-z](Id|ID)"
 )
 _SAMPLE_ROWS = 1000
@@ -48,7 +48,7 @@ class Table:
     def names(self) -> list[str]:
         """The header's names. A column with none is named by its number."""
         header = [] if self.layout.header is None else self.rows[self.layout.header]
-        names = ["" if cell is None else str(cell).strip() for cell in header]
+        names = ["" if cell is None else str(cell).strip().removeprefix("# ") for cell in header]
         names += [""] * self.layout.width
         return [names[at] or str(at + 1) for at in range(self.layout.width)]
 
@@ -129,11 +129,12 @@ class Table:
     def _is_identifier(self, column: int) -> bool:
         if _NOT_A_FEATURE.fullmatch(self.names[column]):
             return True
-        is_unnamed = self.layout.header is not None and self.names[column] == "1"
-        if column > 0 or not (is_unnamed or len(self) >= 20):
+        if column > 0:
             return False
-        values = self.numbers(column)
-        return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        values, header = self.numbers(column), self.layout.header
+        if header is not None and is_missing(self.rows[header][0]):  # a data frame's index
+            return bool((values == np.rint(values)).all())
+        return len(self) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _parse_plain(cells: list[Any], decimal: Decimal | None) -> Array | None:

@@ -117,6 +117,8 @@ def _find_modes(
 def standardise(raster: Raster, climb: Climb) -> tuple[Raster, Climb]:
     """`raster` about its median in whole quanta, as float32, and `climb` in those units."""
     raster = from_rgb(raster, climb.color_space, climb.n_jobs)
+    if raster.n_bands > 3:
+        raster = _drop_constant_bands(raster)
     statistics = measure_values(raster)
     _, radius = choose_radii(raster, statistics, climb.spatial_radius, climb.range_radius, "flat")
     quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
@@ -131,3 +133,14 @@ def standardise(raster: Raster, climb: Climb) -> tuple[Raster, Climb]:
     if climb.range_radius is not None:
         climb = climb._replace(range_radius=min(radius / quantum, 1e15))
     return raster._replace(values=quanta.reshape(raster.values.shape)), climb
+
+
+def _drop_constant_bands(raster: Raster) -> Raster:
+    """So that RGB with an opaque fourth band is still taken for RGB."""
+    sample = measure_values(raster).sample
+    varies = np.ptp(sample, axis=0) > 0
+    for band in np.flatnonzero(~varies):
+        varies[band] = ((raster.values[..., band] != sample[0, band]) & raster.valid).any()
+    if varies.all() or not varies.any():
+        return raster
+    return raster._replace(values=raster.values.compress(varies, axis=-1))

@@ -92,10 +92,17 @@ def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
     centred = pixels - pixels.mean(axis=0)
     shades = pixels @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     is_above = np.zeros_like(raster.valid)
-    is_above[raster.valid] = shades > threshold_otsu(shades)
+    threshold = threshold_otsu(shades)
+    is_above[raster.valid] = shades > threshold
     valid = raster.valid.reshape(raster.shape)
     rim = (valid & ~ndimage.binary_erosion(valid)).reshape(is_above.shape)
-    is_ground = is_above if is_above[rim].mean() > 0.5 else ~is_above
+    is_ground = is_above if is_above[rim].mean() > 0.5 else raster.valid & ~is_above
+    # A gap between objects shows the ground. A hole that only just passes the threshold is a mark.
+    grounds = is_ground[raster.valid]
+    typical = np.median(shades[grounds]) if grounds.any() else threshold
+    is_plain = np.zeros_like(is_ground)
+    is_plain[raster.valid] = np.abs(shades - threshold) >= 0.75 * abs(typical - threshold)
+    is_ground = ndimage.binary_propagation(is_ground & is_plain, mask=is_ground)
     return raster.valid & ~_drop_specks(is_ground, min_size)
 
 
