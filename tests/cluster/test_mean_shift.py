@@ -179,6 +179,12 @@ def test_binned_seeds_lose_no_cluster(second):
     assert ms.MeanShift(1, bin_seeding=True).fit(X).labels_.tolist() == [1, 1, 1, 0, 0, 0]
 
 
+def test_a_saddle_is_not_a_mode():
+    X = np.repeat([-1.8, -0.9, 0, 0.9, 1.8], [40, 10, 1, 10, 40])[:, None]
+    assert len(ms.MeanShift(1, assign="nearest").fit(X).cluster_centers_) == 3
+    assert len(ms.MeanShift(1).fit(X).cluster_centers_) == 2
+
+
 def test_weights_move_the_mode():
     model = ms.MeanShift(2).fit([[0], [1]], sample_weight=[9, 1])
     np.testing.assert_allclose(model.cluster_centers_, [[0.1]])
@@ -192,6 +198,10 @@ def test_the_globe_has_no_seam_and_is_measured_in_metres():
         len(ms.MeanShift(h, metric="haversine").fit(pair).cluster_centers_) for h in (111, 112)
     ]
     assert counts == [2, 1]
+
+
+def test_one_blob_on_the_globe_stays_whole():
+    assert ms.MeanShift(metric="haversine").fit(blobs(1000, centres=1)).labels_.max() == 0
 
 
 def test_cosine_ignores_length():

@@ -47,6 +47,8 @@ def choose_bandwidth(points: Array, weights: Array, metric: Metric, options: Opt
             agreements[[lower, upper]] += adjusted_rand_index(partitions[lower], labels)
     scores = agreements / (2 * _COMPARED_RUNGS) + [_judge_sizes(mass, fragment) for mass in masses]
     spanned = _drop_flat_axes(sample)
+    if metric == "haversine" and np.abs(spanned[:, -1]).max() < 0.3 * np.abs(spanned[:, 0]).max():
+        spanned = spanned[:, :2]  # the rest is the curve of the earth
     fit = functools.cache(lambda rung: _fit(spanned, shares * n_points, partitions[rung], fragment))
     # A lone blob always has some bandwidth at which its noise looks stable, but fits worse there.
     ranking = np.argsort(-np.round(scores, 9), kind="stable")[: np.isfinite(scores).sum()]

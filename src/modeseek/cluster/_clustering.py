@@ -23,6 +23,7 @@ _MAX_GRID_DIMS, _MIN_MATRIX_DIMS, _MIN_THINNED_ROWS = 4, 96, 30_000
 _CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
 # Paths are one when they share a cell of this side.
 _IDENTICAL, _ALL_BUT_IDENTICAL = 1e-10, 1e-4
+_LEAST_BASIN = 0.2  # of the weight in a mode's window
 
 
 class Options(NamedTuple):
@@ -76,7 +77,7 @@ class Clustering:
                 raise ValueError(f"no bin holds min_bin_freq={options.min_bin_freq} points")
         ascent = self._ascend(tree.points if seeds is None else build_tree(seeds)[0].points)
         self.n_steps, self.converged = ascent.n_steps, ascent.converged
-        self._keep_modes(*self._merge(ascent))
+        self._merge(ascent)
 
         by_basin = options.assign == "basin"
         if by_basin and seeds is not None:
@@ -90,11 +91,17 @@ class Clustering:
             return self._start_labels.take(places)
 
         self.labels = label_rows()
+        if by_basin:
+            # A path can stall on a saddle, where most of its window climbs elsewhere.
+            is_peak = self.weigh_clusters(weights) >= _LEAST_BASIN * self._heights
+            if is_peak.any() and not is_peak.all():
+                self._keep_modes(is_peak)
+                self.labels = label_rows()
         if options.min_cluster_size is not None:
             is_large = self.weigh_clusters(weights) >= options.min_cluster_size
             if not is_large.any():
                 raise ValueError(f"no cluster reaches min_cluster_size={options.min_cluster_size}")
-            self._keep_modes(self.modes[is_large], self._radii[is_large])
+            self._keep_modes(is_large)
             self.labels = label_rows()
 
     def weigh_clusters(self, weights: Array) -> Array:
@@ -169,24 +176,26 @@ class Clustering:
             return blur(self.density, max_steps, max(self._fuse_within, _ALL_BUT_IDENTICAL), trail)
         return climb(self.density, starts, max_steps, self._fuse_within, trail)
 
-    def _merge(self, ascent: Ascent) -> tuple[Array, Array]:
-        """The ends that no higher end is near, highest first, and how near that is for each."""
+    def _merge(self, ascent: Ascent) -> None:
+        """Keep as modes the ends that no higher end is near, highest first."""
         ends, heights = ascent.ends[ascent.heights > 0], ascent.heights[ascent.heights > 0]
         if len(ends) == 0:
             raise ValueError("no point is within the bandwidth of any seed")
         # Rounded, so that ties go by the coordinates as in scikit-learn and not by stray bits.
         keys = [*np.round(ends.T[:8][::-1], 9), np.round(np.log(heights), 10)]
-        ends = ends[np.lexsort(keys)[::-1]]
+        order = np.lexsort(keys)[::-1]
+        ends = ends[order]
         radii = np.full(len(ends), 1.0 if self._options.kernel == "flat" else 0.5)
         if self._options.adaptive:
             nearest, _ = find_nearest(self.density.tree, ends, self._options.n_jobs)
             radii /= np.sqrt(self.density.sources.narrowness[nearest])
-        kept = keep_apart(ends, radii)
-        return ends[kept], radii[kept]
+        self.modes, self._radii, self._heights = ends, radii, heights[order]
+        self._keep_modes(keep_apart(ends, radii))
 
-    def _keep_modes(self, modes: Array, radii: Array) -> None:
-        self.modes, self._radii = modes, radii
-        self._mode_tree, places = build_tree(modes)
+    def _keep_modes(self, kept: Array) -> None:
+        self.modes, self._radii = self.modes[kept], self._radii[kept]
+        self._heights = self._heights[kept]
+        self._mode_tree, places = build_tree(self.modes)
         self._mode_numbers = np.argsort(places)
 
     def _label_places(self, points: Array, *, are_ends: bool = False) -> Array:
