@@ -1,6 +1,6 @@
 """Fit the constants of the region merger: python benchmarks/tune_hierarchy.py GENERATIONS
 
-It uses BSDS500's training photographs, in colour and grey and at four sizes, and generated scenes
+It uses BSDS500's training photographs, in colour and grey and at six sizes, and generated scenes
 of clean objects, so that cells on a plain ground are not merged away as texture.
 """
 
@@ -15,13 +15,14 @@ from scipy.spatial import KDTree
 from skimage.measure import label
 
 from modeseek._arrays import as_raster
+from modeseek.segmentation._cost import Weights
 from modeseek.segmentation._hierarchy import RegionHierarchy, describe_leaves
 from modeseek.segmentation._leaves import Climb
-from modeseek.segmentation._merge import Weights, merge_regions
+from modeseek.segmentation._merge import merge_regions
 
 from harness import read_bsds
 
-ZOOMS = (1, 0.85, 1.15, 0.93)
+ZOOMS = (1, 0.85, 1.15, 0.93, 1.07, 0.78)
 LEVELS = (0.45, 0.5, 0.55)  # scoring on both sides of the default keeps it off a cliff
 FACTORS = ("_histogram", "_step", "_floor")  # these stay positive, and are searched as logs
 EQUALLY_BRIGHT = np.array([[120, 120, 120], [200, 90, 90], [50, 160, 60], [90, 115, 230]])
@@ -71,7 +72,7 @@ def score(weights, prepared):
     """Mean PRI, VI, covering, and how far the count of regions is off, as a log."""
     evidence, extent, overlaps = prepared
     merges = merge_regions(evidence, extent, weights)
-    hierarchy = RegionHierarchy(np.arange(len(evidence.sizes), dtype=np.int32), merges)
+    hierarchy = RegionHierarchy(np.arange(len(evidence.regions), dtype=np.int32), merges)
     scores = []
     for regions in map(hierarchy.cut, LEVELS):
         width = regions.max() + 1
@@ -102,8 +103,8 @@ def evaluate(task):
 
 
 def loss(colour, grey, scenes):
-    photographs = 0.8 * colour + 0.2 * grey
-    return photographs @ [-2.5, 0.2, -1, 0] + scenes @ [0, 0.1, 0, 0.1]
+    photographs = 0.87 * colour + 0.13 * grey
+    return photographs @ [-3, 0.2, -1, 0] + scenes @ [0, 0.1, 0, 0.1]
 
 
 def prepare_batch(zoom, rng):
@@ -112,16 +113,16 @@ def prepare_batch(zoom, rng):
         image = resized(image, zoom, Image.Resampling.LANCZOS)
         truths = [resized(truth, zoom, Image.Resampling.NEAREST) for truth in truths]
         colour.append(prepare(image, truths))
-        if rng.random() < 0.3:
+        if rng.random() < 0.2:
             grey.append(prepare(image @ [0.299, 0.587, 0.114], truths))
-    return colour, grey, [generate_scene(rng) for _ in range(100)]
+    return colour, grey, [generate_scene(rng) for _ in range(60)]
 
 
 if __name__ == "__main__":
     generator = np.random.default_rng(0)
     BATCHES = [prepare_batch(zoom, generator) for zoom in ZOOMS]
     origin, means = np.zeros(len(Weights._fields)), []
-    search = cma.CMAEvolutionStrategy(origin, 0.12, {"popsize": 16, "seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(origin, 0.1, {"popsize": 20, "seed": 1, "verbose": -9})
     with get_context("fork").Pool() as pool:
         for generation in range(int(sys.argv[1])):
             points, batch = search.ask(), generation % len(BATCHES)

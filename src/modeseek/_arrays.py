@@ -114,13 +114,18 @@ def cast_like(values: Array, dtype: np.dtype[Any]) -> Array:
     return np.rint(np.clip(values, low, np.nextafter(high, 0))).astype(dtype)
 
 
+def ends_in_channels(shape: Sequence[int]) -> bool:
+    """Whether the last of three or more axes is short enough to be taken for channels."""
+    limit = max(_SURELY_CHANNELS, min(_LIKELY_CHANNELS, min(shape[:-1], default=0) - 1))
+    return len(shape) > 2 and shape[-1] <= limit
+
+
 def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
     """The axis that holds the bands, counted from 0, or None if there is none."""
     if channel_axis == "auto":
         if len(shape) <= 2:
             return None
-        last = shape[-1]
-        if last <= _SURELY_CHANNELS or last <= min(_LIKELY_CHANNELS, min(shape[:-1]) - 1):
+        if ends_in_channels(shape):
             return len(shape) - 1
         raise ValueError(
             f"the last axis of shape {shape} is too long to be taken for channels: "

@@ -82,7 +82,7 @@ def test_an_undeclared_fourth_band_is_data_and_nodata_needs_every_band(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("shape", "channel_axis"), [((20, 30, 6), 2), ((5, 20, 30), None), ((5, 20, 30, 2), 3)]
+    ("shape", "channel_axis"), [((20, 30, 13), 2), ((5, 20, 30), None), ((5, 20, 30, 2), 3)]
 )
 def test_arrays_saved_plainly_by_tifffile(tmp_path, shape, channel_axis):
     array = np.random.default_rng(0).random(shape)

@@ -77,6 +77,12 @@ def test_touching_discs_of_several_sizes_are_split(form):
     assert ms.metrics.dice(truth, labels) > 0.97
 
 
+def test_a_hot_pixel_does_not_set_the_threshold():
+    image = noisy(1000 + 500 * (discs((50, 80), [(25, 25), (25, 50)], 15) > 0), 20)
+    image[3, 3] = 65535
+    assert ms.split_touching(image).max() == 2
+
+
 def test_long_objects_stay_whole():
     y, x = np.indices((120, 200))
     shapes = (np.hypot((y - 30) / 14, (x - 100) / 70) < 1) | (

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -15,6 +16,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from modeseek.cli import cluster, demo, edges, extract, filter, score, segment, split
 from modeseek.cli._console import USER_ERRORS, describe, say
+from modeseek.io._staging import discard_drafts
 
 app = App(
     name="modeseek",
@@ -50,7 +52,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The ``modeseek`` program."""
-    logging.disable()  # decoders log the damage that they then raise
+    # Decoders log the damage that they then raise, and warn of large photographs and odd EXIF.
+    logging.disable()
+    warnings.filterwarnings("ignore", module="PIL")
     statuses: list[int] = []
     # Compilers and decoders do not look for signals, so this thread does nothing else.
     worker = threading.Thread(target=lambda: statuses.append(run(sys.argv[1:])), daemon=True)
@@ -63,8 +67,6 @@ def main() -> NoReturn:
 
 
 def _abandon(signal_number: int, _frame: object) -> NoReturn:
-    from modeseek.io._staging import discard_drafts
-
     discard_drafts()
     show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
     os.write(2, f"{show_cursor}modeseek: interrupted\n".encode())

@@ -28,7 +28,8 @@ def to_rgb8(
             low, high = float(sample.min()), float(sample.max())
         if values.dtype.kind == "f" and raster.n_bands == 3 and low >= 0 and 0.25 < high <= 1:
             low, high = 0.0, 1.0
-        values = np.rint(np.clip((values - np.float64(low)) * (255 / (high - low or 1)), 0, 255))
+        with np.errstate(over="ignore"):
+            values = np.rint(255 * np.clip((values - np.float64(low)) / (high - low or 1), 0, 1))
     picture = np.zeros((*raster.valid.shape, 3), np.uint8)
     np.copyto(
         picture, values, casting="unsafe", where=raster.valid.all() or raster.valid[..., None]

@@ -1,6 +1,5 @@
 """Everyday picture formats: Pillow, except where it would cut 16 bits to 8."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,7 @@ _PNG_LEVEL = 3
 
 def read_picture(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
     """One frame of a file that Pillow knows, upright."""
-    # Pillow warns of large photographs and odd EXIF; it still refuses a bomb or a damaged picture.
-    with warnings.catch_warnings(action="ignore"), _open(path) as picture:
+    with _open(path) as picture:
         # The further images in a phone's JPEG are previews and depth maps.
         n_pages = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
         check_page(page, n_pages)

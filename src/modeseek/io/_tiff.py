@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from modeseek._arrays import Array, cast_like, check_size
+from modeseek._arrays import Array, cast_like, check_size, ends_in_channels
 from modeseek.io._image import LoadedImage, Placement, from_samples, full_scale
 from modeseek.io._pictures import check_page, read_picture
 
@@ -31,9 +31,6 @@ def read_tiff(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
         if not _is_understood(header):
             return read_picture(path, header.index, keep_indices=keep_indices)
         samples = _read_bands_last(picture)
-        if "Q" in picture.axes and samples.shape[-1] == 1 and picture.shape[-1] <= 8:
-            # tifffile saves a (rows, columns, bands) array as a page for each row.
-            samples = samples[..., 0]
         image = _interpret(samples, header, keep_indices=keep_indices)
         nodata = header.tags.valueof(_NODATA)
         image = replace(
@@ -110,7 +107,8 @@ def _read_bands_last(picture: Any) -> Array:
     bands = [at for at, axis in enumerate(picture.axes) if axis in "CS"]
     space = [at for at in range(len(picture.axes)) if at not in bands]
     shape = [picture.shape[at] for at in space]
-    if len(shape) == 4 and picture.axes[0] == "Q" and shape[-1] <= 8:
+    if picture.axes[0] == "Q" and not bands and ends_in_channels(shape):
+        # Given no description, tifffile saves (rows, columns, bands) as a page for each row.
         bands.append(space.pop())
         shape.pop()
     shape = [size for size in shape[:-2] if size > 1] + shape[-2:]

@@ -9,24 +9,20 @@ from modeseek._jit import index, kernel
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._graph import Labels, Table
 
-# A blurred edge leaves strips up to this many pixels thick, and this many deep on each side.
-_BLUR_THICKNESS, _BLUR_LAYERS = 3, 3
-
 
 class _Regions(NamedTuple):
     numbers: Labels  # the present label of each original one
     sizes: Array
     sums: Table
     pairs: Labels
-    faces: Array  # along each border
 
     @classmethod
     def of(cls, labels: Labels, values: Array) -> Self:
         sizes = graph.count_pixels(labels)
         numbers = np.arange(len(sizes), dtype=np.int32)
-        pairs, fates = graph.contract(graph.find_borders(labels)[0], numbers)
+        pairs, _ = graph.contract(graph.find_borders(labels)[0], numbers)
         sums = graph.sum_rows(labels.ravel(), values, len(sizes) - 1)
-        return cls(numbers, sizes, sums, pairs, np.bincount(fates)[1:])
+        return cls(numbers, sizes, sums, pairs)
 
     def gaps(self) -> Table:
         """The squared distance between the mean values at the ends of each edge."""
@@ -34,13 +30,11 @@ class _Regions(NamedTuple):
 
     def joined(self, pairs: Labels) -> Self:
         numbers = graph.renumber_joined(len(self.sizes) - 1, pairs)
-        pairs, fates = graph.contract(self.pairs, numbers)
         return type(self)(
             graph.relabel(numbers, self.numbers),
             np.bincount(numbers, self.sizes),
             graph.sum_rows(numbers, self.sums, numbers.max()),
-            pairs,
-            np.bincount(fates, self.faces)[1:],
+            graph.contract(self.pairs, numbers)[0],
         )
 
 
@@ -54,36 +48,14 @@ def link_modes(modes: Array, valid: Array, tolerance: float, n_jobs: int | None)
     return graph.label_connected(valid, are_close, n_jobs)
 
 
-def simplify(
-    labels: Labels, values: Array, *, fuse_within: float, min_size: int, deblur: bool = False
-) -> Labels:
-    """Fuse neighbours with close mean `values`, then give each small region to its closest.
-
-    With `deblur`, the strips that a soft edge leaves between two regions go the same way.
-    """
+def simplify(labels: Labels, values: Array, *, fuse_within: float, min_size: int) -> Labels:
+    """Fuse neighbours with close mean `values`, then give each small region to its closest."""
     regions = _Regions.of(labels, values)
     while fuse_within and (close := regions.gaps() < fuse_within**2).any():
         regions = regions.joined(regions.pairs[close])
-    while len(chosen := _choose_absorbers(regions, regions.gaps(), regions.sizes < min_size)):
+    while len(chosen := _choose_absorbers(regions, min_size)):
         regions = regions.joined(chosen)
-    if deblur:
-        is_solid = ~_find_blur(regions)[regions.numbers]
-        for _ in range(_BLUR_LAYERS):
-            is_blur = np.bincount(regions.numbers, is_solid) == 0
-            gaps = np.where(is_blur[regions.pairs].all(axis=1), np.nan, regions.gaps())
-            regions = regions.joined(_choose_absorbers(regions, gaps, is_blur))
     return graph.relabel(regions.numbers, labels)
-
-
-def _find_blur(regions: _Regions) -> Array:
-    """Thin regions whose value lies between their neighbours', as a drawn line's does not."""
-    means, (a, b) = regions.sums / regions.sizes.clip(1)[:, None], regions.pairs.T.copy()
-    pulls = (means[b] - means[a]) * (regions.faces / np.sqrt(regions.gaps()).clip(1e-9))[:, None]
-    count = len(means) - 1
-    net_pulls = graph.sum_rows(a, pulls, count) - graph.sum_rows(b, pulls, count)
-    perimeters = np.bincount(regions.pairs.ravel(), regions.faces.repeat(2), count + 1)
-    is_thin = 2 * regions.sizes < _BLUR_THICKNESS * perimeters
-    return is_thin & (np.linalg.norm(net_pulls, axis=1) < perimeters / 2)
 
 
 @kernel
@@ -96,12 +68,12 @@ def _squared_gaps(sizes: Table, sums: Table, pairs: Labels) -> Table:
     return gaps
 
 
-def _choose_absorbers(regions: _Regions, gaps: Table, is_due: Array) -> Labels:
-    """Pair the regions that are due with their closest neighbours."""
+def _choose_absorbers(regions: _Regions, min_size: int) -> Labels:
+    """Pair regions under `min_size` with their closest neighbours."""
     closest = np.zeros(len(regions.sizes), np.int32)
     is_tied = np.zeros(len(regions.sizes), bool)
-    _find_closest(regions.pairs, gaps, closest, is_tied)
-    is_due = is_due & (closest != 0)
+    _find_closest(regions.pairs, regions.gaps(), closest, is_tied)
+    is_due = (regions.sizes < min_size) & (closest != 0)
     # A tie would go by order, which mirroring changes. It can wait while most others move on.
     if 2 * np.count_nonzero(is_due & is_tied) <= np.count_nonzero(is_due):
         is_due &= ~is_tied

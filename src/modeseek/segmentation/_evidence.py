@@ -1,4 +1,4 @@
-"""What the merger knows: histograms within regions, and contrast along their borders."""
+"""What the merger knows: distributions within regions, and contrast along their borders."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,18 +12,20 @@ from modeseek.filtering._blur import blur
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._graph import Labels, Table
 from modeseek.segmentation._leaves import Leaves
-from modeseek.segmentation._scale import Reduction
 
 BINS = 16
+# Columns of the table of regions: sums over their pixels. The channels follow from VALUES on.
+SIZE, FRAME, BLUR, ACTIVITY, SQUARES, VALUES = range(6)
 # Columns of the table of borders: sums over their faces.
-FACES, FINE, BROAD, COLOUR, TEXTURE, SALIENCE = range(6)
+FACES, FINE, BROAD, COLOUR, TEXTURE, SALIENCE, LOG_STEP, ROW, COLUMN, SQUARED_PLACE = range(10)
+
+_BLUR_THICKNESS = 3  # the most pixels across a strip that a soft edge leaves
 
 
 class Evidence(NamedTuple):
     """Sums for each region and each border, which add up when regions merge."""
 
-    sizes: Table
-    frames: Table  # pixels on the edge of the image
+    regions: Table
     histograms: Array  # (region, BINS for each of brightness, texture, then the colour axes)
     pairs: Labels
     borders: Table
@@ -32,35 +34,34 @@ class Evidence(NamedTuple):
 def gather_evidence(leaves: Leaves, channels: Array) -> Evidence:
     """Describe the leaves by `channels`, which are at the reduced size."""
     labels, reduced, reduction = leaves
-    brightness, colours = channels[0], channels[1:]
-    activity = _slope(blur(brightness, 0.6, reduced), reduced)
+    activity = _slope(blur(channels[0], 0.6, reduced), reduced)
     texture = np.log(activity + float32(0.5))
-
     sizes = graph.count_pixels(labels)
-    histograms = np.zeros((len(sizes), (len(channels) + 1) * BINS), float32)
-    for number, shades in enumerate(_list_shades(channels, blur(texture, 1, reduced))):
-        places = np.clip((shades + 0.5) * (BINS - 1), 0, BINS - 1.001)
-        _fill_histograms(labels, reduction, places, number * BINS, histograms)
+    regions, histograms = _describe_regions(leaves, len(sizes), channels, activity, texture)
+    regions[:, SIZE], regions[:, FRAME] = sizes, _count_frames(labels, len(sizes))
 
     pairs, sides = graph.find_borders(labels)
-    before, after = reduction.cells_across(sides).T.astype(np.intp, order="C")
-
-    def across(grid: Array, sigma: float) -> Array:
-        blurred = blur(grid, sigma, reduced).ravel()
-        return np.abs(blurred.take(after) - blurred.take(before))
-
-    def colour_across(sigma: float) -> Array:
-        return np.sqrt(sum((across(axis, sigma) ** 2 for axis in colours), np.zeros_like(fine)))
-
-    fine = across(brightness, 1)
-    surround = blur(activity, 4, reduced).ravel()
-    # A step counts for more where its surroundings are calm.
-    salience = (fine + colour_across(1)) / (surround.take(before) + surround.take(after) + 1)
     pairs, fates = graph.contract(pairs, np.arange(len(sizes), dtype=np.int32))
-    faces = [np.ones_like(fine), fine, across(brightness, 2.5), colour_across(5)]
-    faces += [across(texture, 3), salience]
+    faces = _describe_faces(leaves, sides, channels, activity, texture)
     borders = np.hstack([graph.sum_rows(fates, face[:, None], len(pairs))[1:] for face in faces])
-    return Evidence(sizes, _count_frames(labels, len(sizes)), histograms, pairs, borders)
+    regions[:, BLUR] = sizes * _find_blur(regions, pairs, borders[:, FACES], reduction.factor)
+    return Evidence(regions, histograms, pairs, borders)
+
+
+def _describe_regions(
+    leaves: Leaves, n_rows: int, channels: Array, activity: Array, texture: Array
+) -> tuple[Table, Array]:
+    owners, cells, counts = leaves.reduction.list_runs(leaves.labels)
+    regions = np.zeros((n_rows, VALUES + len(channels)))
+    squares = np.einsum("c...,c...->...", channels, channels)
+    for column, grid in enumerate([activity, squares, *channels], ACTIVITY):
+        shares = (grid.ravel()[cells] * counts)[:, None]
+        regions[:, column] = graph.sum_rows(owners, shares, n_rows - 1)[:, 0]
+    histograms = np.zeros((n_rows, (len(channels) + 1) * BINS), float32)
+    for number, shades in enumerate(_list_shades(channels, blur(texture, 1, leaves.reduced))):
+        places = np.clip((shades + 0.5) * (BINS - 1), 0, BINS - 1.001)
+        _fill_histograms(owners, places.ravel()[cells], counts, number * BINS, histograms)
+    return regions, histograms
 
 
 def _list_shades(channels: Array, texture: Array) -> Iterator[Array]:
@@ -69,6 +70,46 @@ def _list_shades(channels: Array, texture: Array) -> Iterator[Array]:
     yield (texture - 1) / 4.5
     for colour in channels[1:]:
         yield colour / (2 * abs(colour) + 40)
+
+
+def _describe_faces(
+    leaves: Leaves, sides: Labels, channels: Array, activity: Array, texture: Array
+) -> Iterator[Array]:
+    """Each column of the table of borders in turn, for every face."""
+    before, after = leaves.reduction.cells_across(sides).T.astype(np.intp, order="C")
+
+    def across(grid: Array, sigma: float) -> Array:
+        blurred = blur(grid, sigma, leaves.reduced).ravel()
+        return np.abs(blurred.take(after) - blurred.take(before))
+
+    def colour_across(sigma: float) -> Array:
+        return np.sqrt(sum((across(axis, sigma) ** 2 for axis in channels[1:]), 0 * fine))
+
+    fine = across(channels[0], 1)
+    yield np.ones_like(fine)
+    yield fine
+    yield across(channels[0], 6)
+    yield colour_across(5)
+    yield across(texture, 3)
+    step, surround = fine + colour_across(1), blur(activity, 4, leaves.reduced).ravel()
+    # A step counts for more where its surroundings are calm.
+    yield step / (surround.take(before) + surround.take(after) + 1)
+    yield np.log(step + float32(0.3))
+    rows, columns = np.divmod(sides, leaves.labels.shape[2])
+    rows, columns = (rows[:, 0] + rows[:, 1]) / 2, (columns[:, 0] + columns[:, 1]) / 2
+    yield from (rows, columns, rows**2 + columns**2)
+
+
+def _find_blur(regions: Table, pairs: Labels, faces: Array, pixel_width: int) -> Array:
+    """Thin regions whose value lies between their neighbours', as a drawn line's does not."""
+    means, count = regions[:, VALUES:] / regions[:, [SIZE]].clip(1), len(regions) - 1
+    a, b = pairs.T.copy()
+    pulls = means[b] - means[a]
+    pulls *= (faces / np.linalg.norm(pulls, axis=1).clip(1e-9))[:, None]
+    net_pulls = graph.sum_rows(a, pulls, count) - graph.sum_rows(b, pulls, count)
+    perimeters = np.bincount(pairs.ravel(), faces.repeat(2), count + 1)
+    is_thin = 2 * regions[:, SIZE] < _BLUR_THICKNESS * pixel_width * perimeters
+    return is_thin & (np.linalg.norm(net_pulls, axis=1) < perimeters / 2)
 
 
 def _slope(grid: Array, like: Raster) -> Array:
@@ -80,6 +121,7 @@ def _slope(grid: Array, like: Raster) -> Array:
 
 
 def _count_frames(labels: Labels, n_rows: int) -> Table:
+    """The pixels of each region on the edge of the image."""
     frames = np.zeros(n_rows)
     for axis, size in enumerate(labels.shape):
         if size > 1:
@@ -89,20 +131,11 @@ def _count_frames(labels: Labels, n_rows: int) -> Table:
 
 @kernel
 def _fill_histograms(
-    labels: Labels, reduction: Reduction, places: Array, first: int, histograms: Array
+    owners: Labels, places: Array, counts: Array, first: int, histograms: Array
 ) -> None:
-    """Share each pixel between the two bins next to its cell's place."""
-    depth, rows, columns = labels.shape
-    cells = reduction.column_cells
-    for z in range(depth):
-        for y in range(rows):
-            line, row, run = labels[z, y], index(reduction.row_cells[y]), float32(0)
-            for x in range(columns):
-                run += float32(1)
-                if x + 1 < columns and cells[x + 1] == cells[x] and line[x + 1] == line[x]:
-                    continue
-                place, region = places[z, row, index(cells[x])], index(line[x])
-                upper_share = place - float32(int(place))
-                histograms[region, index(first + int(place))] += run - run * upper_share
-                histograms[region, index(first + int(place) + 1)] += run * upper_share
-                run = float32(0)
+    """Share each count between the two bins next to its place."""
+    for i in range(len(owners)):
+        region, lower = index(owners[i]), int(places[i])
+        upper_share = counts[i] * (places[i] - float32(lower))
+        histograms[region, index(first + lower)] += counts[i] - upper_share
+        histograms[region, index(first + lower + 1)] += upper_share

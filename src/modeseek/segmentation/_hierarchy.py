@@ -10,10 +10,11 @@ from modeseek.filtering._color import ColorSpace
 from modeseek.filtering._modes import DEFAULT_RADIUS, Kernel
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._channels import to_channels
+from modeseek.segmentation._cost import Extent, Weights
 from modeseek.segmentation._evidence import Evidence, gather_evidence
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._leaves import LEAVES, Climb, Leaves, find_leaves
-from modeseek.segmentation._merge import Extent, Merges, Weights, merge_regions
+from modeseek.segmentation._merge import Merges, merge_regions
 from modeseek.segmentation._scale import REFERENCE_PIXELS, automatic_scale
 
 DEFAULT_LEVEL = 0.5

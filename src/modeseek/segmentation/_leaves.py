@@ -43,12 +43,11 @@ class Style(NamedTuple):
     range_share: float  # of the estimated range radius
     fusion: float  # regions fuse within this share of the range radius
     max_iter: int
-    deblur: bool
 
 
-CLASSIC = Style(range_share=1.0, fusion=0.5, max_iter=10, deblur=False)
+CLASSIC = Style(range_share=1.0, fusion=0.5, max_iter=10)
 # A boundary that the leaves miss is lost for good, so they err towards too many.
-LEAVES = Style(range_share=0.7, fusion=0.0, max_iter=5, deblur=True)
+LEAVES = Style(range_share=0.7, fusion=0.0, max_iter=5)
 
 
 class Leaves(NamedTuple):
@@ -73,7 +72,7 @@ def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Lea
     modes, reach = _find_modes(reduced, climb, style.range_share, style.max_iter)
     labels = link_modes(modes, reduced.valid, _LINK * reach, n_jobs)
     fusion, least = style.fusion * reach, min_size // cell_size
-    labels = simplify(labels, modes, fuse_within=fusion, min_size=least, deblur=style.deblur)
+    labels = simplify(labels, modes, fuse_within=fusion, min_size=least)
     if reduction.factor > 1:
         voted = reduction.enlarge(labels, modes, full, reach, n_jobs).ravel()
         labels = graph.label_connected(full.valid, lambda a, b: voted[a] == voted[b], n_jobs)

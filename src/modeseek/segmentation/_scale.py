@@ -69,6 +69,18 @@ class Reduction(NamedTuple):
         )
         return enlarged
 
+    def list_runs(self, labels: Labels) -> tuple[Labels, Array | slice, Array]:
+        """The label, flat cell and length of each run of pixels that share the first two."""
+        if self.factor == 1:
+            return labels.ravel(), slice(None), np.ones(labels.size, float32)
+        is_start = np.ones(labels.shape[1:], bool)
+        np.not_equal(labels[0, :, 1:], labels[0, :, :-1], out=is_start[:, 1:])
+        is_start[:, 1:] |= np.diff(self.column_cells) != 0
+        starts = np.flatnonzero(is_start)
+        rows, columns = np.divmod(starts, len(self.column_cells))
+        cells = self.row_cells[rows] * self.shape[1] + self.column_cells[columns]
+        return labels.ravel()[starts], cells, np.diff(starts, append=labels.size).astype(float32)
+
     def cells_across(self, places: Labels) -> Labels:
         """For each pair of neighbouring pixels, the nearest pair of cells on the same axis."""
         if self.factor == 1:

@@ -14,6 +14,7 @@ from modeseek.cluster._neighbours import keep_apart
 from modeseek.cluster._space import Frame
 from modeseek.cluster._tree import build_tree
 from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._channels import to_channels
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._leaves import Climb, climb_raster
 
@@ -88,11 +89,15 @@ def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
     if is_mask:
         return is_set
     source, modes = climb_raster(raster, Climb(n_jobs=n_jobs), range_share=1, max_iter=5)
-    pixels = modes[source.valid]
+    pixels = to_channels(source._replace(values=modes), like=source)[:, source.valid].T
     centred = pixels - pixels.mean(axis=0)
     shades = pixels @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     is_above = np.zeros_like(raster.valid)
-    threshold = threshold_otsu(shades)
+    # Otsu's is the middle of the last low bin, so it can cut through a very even ground.
+    is_high = shades > threshold_otsu(shades) + np.ptp(shades) / 512
+    if not is_high.any():
+        return is_above
+    threshold = (shades[is_high].mean() + shades[~is_high].mean()) / 2
     is_above[raster.valid] = shades > threshold
     valid = raster.valid.reshape(raster.shape)
     rim = (valid & ~ndimage.binary_erosion(valid)).reshape(is_above.shape)
