@@ -33,7 +33,8 @@ def test_sixteen_bit_colour_keeps_its_depth(tmp_path):
         b"P5 30 20 4095\n" + (DEEP[..., 0] >> 4).astype(">u2").tobytes()
     )
     tifffile.imwrite(tmp_path / "a.tif", DEEP.transpose(2, 0, 1), photometric="rgb", byteorder=">")
-    for name in ("a.png", "a.ppm", "a.tif"):
+    (tmp_path / "b.ppm").write_text("P3 30 20 65535\n# text\n" + " ".join(map(str, DEEP.ravel())))
+    for name in ("a.png", "a.ppm", "b.ppm", "a.tif"):
         assert_same(ms.io.read_image(tmp_path / name), DEEP)
     assert_same(ms.io.read_image(tmp_path / "a.pgm"), DEEP[..., 0] >> 4)
 
@@ -71,6 +72,15 @@ def test_declared_alpha_is_a_mask(tmp_path, suffix):
     assert_same(image.mask, alpha > 0)
 
 
+def test_nodata_in_a_palette_image_is_an_index(tmp_path):
+    options = {
+        "colormap": np.full((3, 256), 65535, np.uint16),
+        "extratags": [(42113, "s", 0, "255")],
+    }
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[1, 255]], np.uint8), **options)
+    assert ms.io.load_image(tmp_path / "a.tif").mask.tolist() == [[True, False]]
+
+
 def test_an_undeclared_fourth_band_is_data_and_nodata_needs_every_band(tmp_path):
     bands = np.ones((20, 30, 4), np.int16)
     bands[0, 0], bands[1, 1, 3] = -9999, -9999
@@ -101,7 +111,8 @@ def test_arrays_saved_plainly_by_tifffile(tmp_path, shape, channel_axis):
             "metadata": {
                 "axes": "ZCYX",
                 "PhysicalSizeZ": 3,
-                "PhysicalSizeY": 0.25,
+                "PhysicalSizeY": 250,
+                "PhysicalSizeYUnit": "nm",
                 "PhysicalSizeX": 0.5,
             },
         },

@@ -53,7 +53,7 @@ def test_a_table_as_people_save_it(read, text):
     assert [table.names[column] for column in table.measurements()] == ["x", "y"]
 
 
-@pytest.mark.parametrize("above", ["", "Survey\n", "Survey\n\n", "0,1\n", "2019,2020\n"])
+@pytest.mark.parametrize("above", ["", "Survey\n", "Survey\n\n", "0,1\n", "1990,2020\n"])
 def test_with_no_names_no_row_is_lost_or_gained(read, above):
     assert values_of(read(above + "1.5,1200\n-2.25,3\n0.125,4.5\n")) == VALUES
 
@@ -70,6 +70,7 @@ def test_empty_cells_are_nan_even_in_the_first_row(read):
     [
         ("x,y\n1,2\n3,oops\n5,6\n7,8\n", "line 3, column y: 'oops'"),
         ("x,y\nabout 1,2\n3,4\n5,6\n7,8\n", "line 2, column x: 'about 1'"),
+        ("s,x,y\nA,<0.1,<0.1\nB,1,2\nC,3,4\nD,5,6\n", "line 2, column x: '<0.1'"),
         ("x,y\n1,2\n3,inf\n", "line 3.*infinite"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3.*more cells"),
         ('x,y\n"1,200",2\n"3,400",4\n', "--decimal"),
@@ -82,6 +83,11 @@ def test_empty_cells_are_nan_even_in_the_first_row(read):
 def test_doubt_is_an_error_that_names_the_cause(read, text, message):
     with pytest.raises(ValueError, match=message):
         values_of(read(text))
+
+
+def test_text_columns_do_not_set_the_decimal_mark(read):
+    table = read('tags,host,x\n"1,2",192.168.10.101,1.250\na,10.0.0.1,2.375\nb,10.0.0.2,12.500\n')
+    assert values_of(table) == [[1.25], [2.375], [12.5]]
 
 
 def test_options_settle_doubt(read):

@@ -1,5 +1,6 @@
 """Running a command on one image or a folder: naming outputs, and surviving a bad file."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -39,6 +40,7 @@ def run_on_images(
         raise OptionError("format is for a folder; a file's format is its suffix")
     sources = list_images(source) if is_folder else [source]
     protected = Protected([*sources, reading.mask, *other_inputs])
+    numbers = itertools.count(1)
     stems = Counter(path.stem.casefold() for path in sources)
 
     def process(path: Path) -> None:
@@ -57,7 +59,7 @@ def run_on_images(
         with Drafts(protected) as stack:
             for name in () if is_folder else wanted:
                 draft(name, "")  # so that a bad name fails before the work
-            with progress_bar(f"{path.name} ({sources.index(path) + 1}/{len(sources)})"):
+            with progress_bar(f"{path.name} ({next(numbers)}/{len(sources)})"):
                 report = work(read_job(path, reading, draft))
         print(f"{path}: {report}", flush=True)
 

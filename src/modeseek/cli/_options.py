@@ -46,6 +46,11 @@ class Reading:
     spacing: str | None = None
     page: int | None = None
 
+    def refuse_spacing(self, command: str) -> None:
+        """For a command that takes all pixels to be square."""
+        if self.spacing is not None:
+            raise OptionError(f"spacing is not used by {command}")
+
 
 @Parameter(name="*", group="Mean shift")
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ _MAX_PATHS, _MAX_LISTED_CLUSTERS, _MAX_LISTED_COLUMNS = 3000, 12, 8
 
 @dataclass(frozen=True)
 class Points:
-    """The complete rows of a table, in the chosen columns."""
+    """A table, and the values and weights of its complete rows in the chosen columns."""
 
     table: Table
     used: list[int]

@@ -51,9 +51,10 @@ EXTRAS = Extras()
 def list_outputs(labels: Path, extras: Extras) -> "dict[str, Output]":
     """What `write_regions` writes."""
     from modeseek.cli._batch import Output
+    from modeseek.io._outlines import OUTLINE_SUFFIXES
     from modeseek.io._write import LABEL_SUFFIXES, PICTURE_SUFFIXES
 
-    suffixes = {"table": (".csv", ".tsv", ".xlsx"), "outlines": (".geojson", ".json", ".svg")}
+    suffixes = {"table": (".csv", ".tsv", ".xlsx"), "outlines": OUTLINE_SUFFIXES}
     outputs = {"labels": Output(labels, LABEL_SUFFIXES)}
     for name, path in asdict(extras).items():
         outputs[name.replace("_", "-")] = Output(path, suffixes.get(name, PICTURE_SUFFIXES))

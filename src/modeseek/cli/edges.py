@@ -43,6 +43,8 @@ def edges(
     from modeseek.cli._job import Job
     from modeseek.io._write import PICTURE_SUFFIXES
 
+    reading.refuse_spacing("edges")
+
     def work(job: Job) -> str:
         options = given(threshold=threshold, sigma=sigma, n_jobs=n_jobs) | job.layout
         found = ms.mean_shift_edges(job.image.pixels, spatial_radius, range_radius, **options)

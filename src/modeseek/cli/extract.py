@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -47,12 +47,13 @@ def extract(
 
     if box is None and foreground is None:
         raise OptionError("box or --foreground is needed, to say which object")
+    reading.refuse_spacing("extract")
     corners = None if box is None else parse_numbers("box", box, "x,y,width,height")
     scribbles = given(foreground=foreground, background=background)
 
     def work(job: Job) -> str:
         shape = job.image.bands_last.shape[:-1]
-        marks = given(**{name: read_mask(path, shape) for name, path in scribbles.items()})
+        marks: dict[str, Any] = {name: read_mask(path, shape) for name, path in scribbles.items()}
         if foreground and marks["foreground"].mean() > 0.9:
             raise ValueError(f"{foreground} marks nearly all the image; draw on black or on clear")
         found = ms.extract_foreground(

@@ -60,12 +60,13 @@ def filter(
 
 def _filter_as_opencv(pixels: Any, climbing: Climbing, levels: int | None, reading: Reading) -> Any:
     from modeseek.filtering._modes import DEFAULT_RADIUS
+    from modeseek.opencv._filter import MAX_LEVEL
 
     native = {"kernel": climbing.kernel, "color_space": climbing.color_space}
     for name in given(**native, mask=reading.mask, spacing=reading.spacing):
         raise OptionError(f"{name} cannot be used with --opencv")
-    if levels is not None and levels not in range(9):
-        raise OptionError(f"levels must be from 0 to 8, not {levels}")
+    if levels is not None and levels not in range(MAX_LEVEL + 1):
+        raise OptionError(f"levels must be from 0 to {MAX_LEVEL}, not {levels}")
     options = given(maxLevel=levels, n_jobs=climbing.n_jobs)
     if climbing.max_iter is not None:
         iterations = check_count("max_iter", climbing.max_iter)

@@ -41,24 +41,14 @@ def score(
     from modeseek.cli._job import read_mask
     from modeseek.io._table_write import TABLE_SUFFIXES
 
-    if labels.is_dir():
-        pairs = {path: _find_namesakes(path, truth) for path in list_images(labels)}
-    else:
-        pairs = {
-            labels: [
-                p
-                for one in truth
-                for p in (_find_namesakes(labels, [one]) if one.is_dir() else [one])
-            ]
-        }
+    sources = list_images(labels) if labels.is_dir() else [labels]
+    pairs = {p: [_find_truth(p, one, in_folder=labels.is_dir()) for one in truth] for p in sources}
     sheet, rows = ms.metrics.ScoreSheet(boundaries=boundaries), {}
     inputs = [mask, *pairs, *(path for paths in pairs.values() for path in paths)]
     with Drafts(Protected(inputs)) as drafts:
         draft = output and drafts.open(output, TABLE_SUFFIXES[:-1])
         for path, truth_paths in pairs.items():
             try:
-                if not truth_paths:
-                    raise ValueError("no ground truth has its name")
                 found = ms.io.read_labels(path)
                 truths = [
                     one for file in truth_paths for one in ms.io.read_truths(file, found.ndim)
@@ -83,15 +73,14 @@ def score(
     return 0
 
 
-def _find_namesakes(labels: Path, folders: list[Path]) -> list[Path]:
-    """In each folder, the likeliest ground truth of the same stem, and not its photograph."""
-    found = []
-    for folder in folders:
-        if not folder.is_dir():
-            raise ValueError(f"{folder}: the labels are a folder, so the truth must be one")
-        suffixes = (".npz", ".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".pgm", ".gif")
-        names = (
-            labels.stem + case(suffix) for suffix in suffixes for case in (str.lower, str.upper)
-        )
-        found += [folder / name for name in names if (folder / name).exists()][:1]
-    return found
+def _find_truth(labels: Path, truth: Path, *, in_folder: bool) -> Path:
+    """`truth`, or in it the likeliest ground truth of the same stem, and not its photograph."""
+    if not truth.is_dir():
+        if in_folder:
+            raise ValueError(f"{truth}: the labels are a folder, so the truth must be one")
+        return truth
+    for suffix in (".npz", ".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".pgm", ".gif"):
+        for case in (suffix, suffix.upper()):
+            if (path := truth / (labels.stem + case)).exists():
+                return path
+    raise ValueError(f"{truth} has no ground truth named {labels.stem}")

@@ -82,6 +82,7 @@ class Clustering:
         by_basin = options.assign == "basin"
         if by_basin and seeds is not None:
             ascent = self._ascend(tree.points)
+            self.converged &= ascent.converged
         self._starts = tree
 
         def label_rows() -> Array:

@@ -3,6 +3,7 @@
 Values are held as whole numbers of a tiny quantum, and positions relative to the starting pixel.
 Sums under the flat kernel are then exact in float32, so their order cannot matter: a mirrored
 image gives exactly the mirrored result, and so does any tile that holds a pixel's whole path.
+Exactness is certain for windows of up to 512 pixels, and beyond that unless one is very lopsided.
 """
 
 import math

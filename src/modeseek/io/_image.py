@@ -42,7 +42,7 @@ class LoadedImage:
     placement : tuple
         The GeoTIFF tags that put the image on a map.
     icc_profile : bytes or None
-        The colour profile. It is carried to outputs, never applied.
+        The colour profile. It is never applied, and is copied to 8-bit and TIFF outputs.
     n_pages : int
         How many separate pictures the file holds.
     """

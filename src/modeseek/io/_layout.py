@@ -13,6 +13,7 @@ Row: TypeAlias = Sequence[Any]
 
 _SAMPLE_ROWS, _MAX_TITLE_ROWS = 200, 60
 _FIRST_HEADING = re.compile("name|sample|id|index|label|class", re.IGNORECASE)
+_NEARLY_A_NUMBER = re.compile(r"\s*([<>≤≥~]=?\s*[-.,]?\d|#[A-Z/0]+[!?])")
 _SUMMARY = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?", re.IGNORECASE)
 
 
@@ -117,7 +118,8 @@ def _count_leading_rows(sample: list[Row], numeric: list[int]) -> int:
         n_numbers = sum(map(is_number, cells))
         above = sample[position - 1] if count == position > 0 else ()
         is_below_names = _count_filled(above) >= width and not any(map(is_number, above))
-        if n_numbers == len(numeric) or (n_numbers and is_below_names and len(row) >= width):
+        has_values = n_numbers or any(_NEARLY_A_NUMBER.match(str(cell)) for cell in cells)
+        if n_numbers == len(numeric) or (has_values and is_below_names and len(row) >= width):
             break
         if (cells and 2 * n_numbers <= len(cells)) or (not cells and len(row) < width):
             count = position + 1
@@ -147,13 +149,12 @@ def _names_by_number(rows: list[Row]) -> bool:
     names = [str(cell).strip() for cell in rows[0] if is_number(cell)]
     if len(names) < 2 or len(rows) < 2 or not all(name.isdecimal() for name in names):
         return False
-    first = int(names[0])
-    if names != [str(first + step) for step in range(len(names))]:
-        return False
+    numbers = list(map(int, names))
     below = [cell for row in rows[1:] for cell in row if is_number(cell)]
-    if first == 0:
+    if numbers == list(range(len(numbers))):
         return any(not str(cell).strip().lstrip("-").isdecimal() for cell in below)
-    return 1800 < first < 2200 and not all(1800 < (parse_number(c, ".") or 0) < 2200 for c in below)
+    are_years = numbers == sorted(set(numbers)) and numbers[0] > 1800 and numbers[-1] < 2200
+    return are_years and not any(1800 < (parse_number(cell, ".") or 0) < 2200 for cell in below[:9])
 
 
 def _is_footer(row: Row, width: int) -> bool:

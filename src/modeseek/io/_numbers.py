@@ -28,12 +28,10 @@ _MISSING = frozenset(
 )
 _SIGNS = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥°"))
 _GAP = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
+# Commas may group in twos, as in India; points may not, or an IP address would be a number.
 _GRAMMARS = {
-    decimal: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{decimal}\d*)?|\{decimal}\d+)"
-        r"([eE][+-]?\d+)?"
-    )
-    for decimal, group in (".,", ",.")
+    ".": re.compile(r"[+-]?(([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"),
+    ",": re.compile(r"[+-]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?"),
 }
 
 

@@ -1,5 +1,6 @@
 """Everyday picture formats: Pillow, except where it would cut 16 bits to 8."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -85,9 +86,12 @@ def _read_deep_samples(picture: Image.Image, path: Path) -> Array | None:
 
             return imagecodecs.png_decode(path.read_bytes())
     # Pillow also stretches a PNM whose maximum is not 255 or 65535.
-    if picture.format == "PPM" and decoder == "ppm":
+    if picture.format == "PPM" and decoder.startswith("ppm") and picture.mode != "1":
         shape = (picture.height, picture.width, len(picture.getbands()))
         dtype = np.dtype(np.uint16 if layout[-1] > 255 else np.uint8)
-        stored = np.memmap(path, dtype.newbyteorder(">"), "r", offset, shape)
-        return np.array(stored, dtype)
+        if decoder == "ppm_plain":
+            return np.array(
+                re.sub(rb"#.*", b"", path.read_bytes()[offset:]).split(), dtype
+            ).reshape(shape)
+        return np.array(np.memmap(path, dtype.newbyteorder(">"), "r", offset, shape), dtype)
     return None

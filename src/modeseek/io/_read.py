@@ -112,6 +112,8 @@ def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
             signature = file.read(6)
         if signature == b"\x93NUMPY":
             mapped = np.load(path, mmap_mode="r")
+            if mapped.dtype.kind not in "buif" or mapped.ndim == 0:
+                raise ValueError(f"it holds {mapped.dtype} of shape {mapped.shape}, not an image")
             check_size(mapped.shape[:3], 1)
             return LoadedImage(np.array(mapped), "auto")
         if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):

@@ -14,7 +14,7 @@ from modeseek.io._layout import Layout, Row
 from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
 
 _NOT_A_FEATURE = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|row|no\.?|#|unnamed: \d+"
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|no\.|#|unnamed: \d+"
     r"|labels?|class|target|cluster(_\d+)?)|.*[a-z](Id|ID)"
 )
 _SAMPLE_ROWS = 1000
@@ -119,8 +119,12 @@ class Table:
 
     @cached_property
     def _usual_decimal(self) -> Decimal | None:
-        """The mark that the other columns use, or that semicolons imply."""
-        cells = [cell for number in self.layout.data[:_SAMPLE_ROWS] for cell in self.rows[number]]
+        """The mark that the other columns of numbers use, or that semicolons imply."""
+        step, numeric = (
+            len(self) // _SAMPLE_ROWS + 1,
+            filter(self.is_numeric, range(self.layout.width)),
+        )
+        cells = [cell for column in numeric for cell in self._cells(column, step)]
         if found := find_decimal(cells):
             return found
         has_semicolons = self.style is not None and self.style.delimiter == ";"

@@ -1,5 +1,6 @@
 """Reading a table from text, a workbook or an array."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -62,7 +63,10 @@ def _read_text(
     except UnicodeError:
         raise ValueError(f"it is not {encoding} text; name its encoding with --encoding") from None
     if text.startswith("\ufeff"):
-        text, encoding = text[1:], "utf-8-sig" if "8" in encoding else encoding
+        text, encoding = (
+            text[1:],
+            "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding,
+        )
     lines = io.StringIO(text, newline="").readlines()
     chosen = delimiter or find_delimiter(lines, decimal)
     reader = split_lines(lines, chosen)

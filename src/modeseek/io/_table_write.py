@@ -27,7 +27,8 @@ def write_table(path: PathLike, columns: Mapping[str, Array], *, onto: Table | N
 
     With `onto`, they are added after the last column of a copy of that table, which keeps every
     row and cell. They then need a value for each row of its data; a masked value leaves the cell
-    empty. Text keeps its delimiter, encoding and line ends, and a workbook its other sheets.
+    empty. Text keeps its delimiter, encoding and line ends, and a workbook its other sheets
+    and its formulas, though not their stored values.
     """
     path = Path(path)
     suffix = check_suffix(path, TABLE_SUFFIXES)

@@ -17,6 +17,7 @@ _PIXEL_SCALE, _NODATA = 33550, 42113
 _GEO_TAGS = (_PIXEL_SCALE, 33922, 34264, 34735, 34736, 34737)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_MICROMETRES = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _PLAIN_SERIES = ("generic", "uniform")
 
 
@@ -32,11 +33,18 @@ def read_tiff(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
             return read_picture(path, header.index, keep_indices=keep_indices)
         samples = _read_bands_last(picture)
         image = _interpret(samples, header, keep_indices=keep_indices)
-        nodata = header.tags.valueof(_NODATA)
+        text = header.tags.valueof(_NODATA)
+        nodata = None if text is None else float(str(text).replace(",", "."))
+        if nodata is not None and header.photometric in (
+            PHOTOMETRIC.PALETTE,
+            PHOTOMETRIC.MINISWHITE,
+        ):
+            # It names a stored value, which the pixels do not keep.
+            image, nodata = replace(image, alpha=(samples[..., 0] != nodata) * np.uint8(255)), None
         image = replace(
             image,
-            spacing=_read_spacing(tiff, header, samples.ndim - 1),
-            nodata=None if nodata is None else float(str(nodata).replace(",", ".")),
+            spacing=_read_spacing(tiff, header, page, samples.ndim - 1),
+            nodata=nodata,
             placement=_read_placement(header),
             icc_profile=None if header.photometric == PHOTOMETRIC.SEPARATED else header.iccprofile,
             n_pages=len(pictures),
@@ -146,15 +154,19 @@ def _interpret(samples: Array, header: Any, *, keep_indices: bool) -> LoadedImag
     return replace(image, pixels=pixels)
 
 
-def _read_spacing(tiff: Any, header: Any, ndim: int) -> tuple[float, ...] | None:
+def _read_spacing(tiff: Any, header: Any, page: int, ndim: int) -> tuple[float, ...] | None:
     if (scale := header.tags.valueof(_PIXEL_SCALE)) is not None:
         steps = [abs(scale[1]), abs(scale[0])]
-    elif tiff.is_imagej and "spacing" in tiff.imagej_metadata:
-        steps = [tiff.imagej_metadata["spacing"], *(1 / (x or 1) for x in header.resolution[::-1])]
+    elif tiff.is_imagej and {"spacing", "unit"} & tiff.imagej_metadata.keys():
+        steps = [
+            tiff.imagej_metadata.get("spacing", 1),
+            *(1 / (x or 1) for x in header.resolution[::-1]),
+        ]
     elif tiff.is_ome:
         images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
-        pixels = (images[0] if isinstance(images, list) else images)["Pixels"]
-        steps = [pixels.get(f"PhysicalSize{axis}", 0) for axis in "ZYX"]
+        pixels = (images[page] if isinstance(images, list) else images)["Pixels"]
+        sizes = [f"PhysicalSize{axis}" for axis in "ZYX"]
+        steps = [pixels.get(s, 0) * _MICROMETRES.get(pixels.get(f"{s}Unit"), 1) for s in sizes]
     else:
         steps = (tiff.shaped_metadata or [{}])[0].get("pixel_spacing", [])
     steps = [float(step) for step in steps[-ndim:]]

@@ -12,6 +12,7 @@ from modeseek._checks import check_positive
 from modeseek.metrics._contingency import check_mask, pair_up
 
 _TOLERANCE = 0.0075
+_MAX_PAIRS = 30_000_000  # of pixels within the tolerance; about 2 GB
 
 
 class BoundaryMatch(NamedTuple):
@@ -67,6 +68,10 @@ def match_boundaries(
     is_matched, true_matched, true_total = np.zeros(found.n, bool), 0, 0
     for one in truths:
         true = KDTree(np.argwhere((one != 0) & keep))
+        if found.n * reach**2 > _MAX_PAIRS and found.count_neighbors(true, reach) > _MAX_PAIRS:
+            raise ValueError(
+                "there are too many boundary pixels to match; score without boundaries"
+            )
         near = found.sparse_distance_matrix(true, reach, output_type="ndarray")
         has_partner = _match(near, found.n, true.n)
         is_matched |= has_partner

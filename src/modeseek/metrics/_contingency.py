@@ -92,10 +92,33 @@ class Contingency(NamedTuple):
         from scipy.sparse import csr_array, eye_array, hstack
         from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+        # The solver is quadratic, so first take each cell that outscores its two best rivals.
+        is_sure = scores > _best_rivals(self.rows, scores) + _best_rivals(self.columns, scores)
+        is_open = ~np.isin(self.rows, self.rows[is_sure]) & (scores > 0)
+        is_open &= ~np.isin(self.columns, self.columns[is_sure])
+        total = float(scores[is_sure].sum())
+        if not is_open.any():
+            return total
+        places = [
+            np.unique(axis[is_open], return_inverse=True)[1] for axis in (self.rows, self.columns)
+        ]
+        rows, columns = (axis.astype(np.int32) for axis in sorted(places, key=np.max))
         # Each row gets a spare column, so that all can be matched. Zeros would not be stored.
-        table = csr_array((scores + 1, (self.rows.astype(np.int32), self.columns.astype(np.int32))))
+        table = csr_array((scores[is_open] + 1, (rows, columns)))
         table = hstack([table, eye_array(table.shape[0])], format="csr")
-        return float((table[min_weight_full_bipartite_matching(table, maximize=True)] - 1).sum())
+        matched = table[min_weight_full_bipartite_matching(table, maximize=True)]
+        return total + float((matched - 1).sum())
+
+
+def _best_rivals(groups: Array, scores: Array) -> Array:
+    """For each cell, the highest score among the others of its group, or 0."""
+    order = np.lexsort([-scores, groups])
+    groups, scores = groups[order], scores[order]
+    is_first = np.diff(groups, prepend=-1) != 0
+    seconds = np.where(np.append(is_first[1:], True), 0, np.append(scores[1:], 0))
+    rivals = np.empty(len(order))
+    rivals[order] = np.where(is_first, seconds, scores[is_first][np.cumsum(is_first) - 1])
+    return rivals
 
 
 def pair_up(truth: ArrayLike, labels: ArrayLike) -> tuple[list[Array], Array]:
@@ -114,6 +137,8 @@ def pair_up(truth: ArrayLike, labels: ArrayLike) -> tuple[list[Array], Array]:
                 f"the labels have shape {labels.shape}, but the ground truth has {one.shape}; "
                 "they must be the same size"
             )
+        if one.dtype.kind in "Vc":
+            raise ValueError(f"labels must be numbers or text, not {one.dtype}")
         if one.dtype.kind == "f" and np.isnan(one).any():
             raise ValueError("a label is NaN; leave it out with a mask")
     return truths, labels

@@ -15,7 +15,7 @@ from modeseek.opencv._termcrit import (
     read_termcrit,
 )
 
-_MAX_LEVEL = 8
+MAX_LEVEL = 8
 _MAX_ITERATIONS = 100
 _MAX_SQUARED_DISTANCE = 3 * 255**2
 _MIN_SQUARED_EDGE = 16
@@ -65,9 +65,9 @@ def pyrMeanShiftFiltering(
         )
     if math.isnan(sp) or math.isnan(sr):
         raise ValueError(f"the radii sp and sr must be numbers, not {sp} and {sr}")
-    if maxLevel not in range(_MAX_LEVEL + 1):
-        raise ValueError(f"maxLevel must be a whole number from 0 to {_MAX_LEVEL}, not {maxLevel}")
-    iterations, eps = read_termcrit(termcrit, default_iterations=5)
+    if maxLevel not in range(MAX_LEVEL + 1):
+        raise ValueError(f"maxLevel must be a whole number from 0 to {MAX_LEVEL}, not {maxLevel}")
+    iterations, eps = read_termcrit(termcrit)
     iterations = min(iterations, _MAX_ITERATIONS)
     squared_range = round(min(float(sr) * float(sr), _MAX_SQUARED_DISTANCE + 1))
 

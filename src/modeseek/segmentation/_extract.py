@@ -17,7 +17,8 @@ from modeseek.segmentation._leaves import Climb, standardise
 _FREE, _OBJECT, _GROUND = range(3)
 _MARGIN = 0.15  # of the box's longer side: the ground that is looked at
 _BINS, _BIN_WIDTHS = 24, (6.0, 4.0, 4.0)
-_ROUNDS = 4
+_ROUNDS = 6
+_NUDGE = 0.3  # in log odds for each pixel
 _SMOOTHNESS = 0.2  # the cost of a pixel of outline, per pixel of the object's width
 _HALF_COST_LEVEL = 0.01  # a boundary of this level in the hierarchy costs half as much to follow
 
@@ -77,14 +78,18 @@ def extract_foreground(
     is_ground = pieces.zones == _GROUND
     prior = _centre_prior(pieces, zones[view]) if box is not None else 0.0
     smoothness = _SMOOTHNESS * np.sqrt(sizes[~is_ground].sum())
+    found = pieces.zones == _OBJECT
     for _ in range(_ROUNDS):
         odds = _log_colours(pieces, is_object) - _log_colours(pieces, is_ground)
         gains = pieces.colours @ odds + prior
         chosen = _cut(pieces, np.where(is_free, gains, 0) / smoothness)
-        if (chosen == is_object).all() or not chosen.any():
+        if not chosen.any():  # the object is too like its ground, but the box says there is one
+            prior = prior + _NUDGE * sizes
+        elif (chosen == found).all():
             break
-        is_object, is_ground = chosen, ~chosen
-    result[view] = is_object.take(pieces.labels)
+        else:
+            found, is_object, is_ground = chosen, chosen, ~chosen
+    result[view] = found.take(pieces.labels)
     if box is None:  # a patch of the object's colour elsewhere is not the object
         result = ndimage.binary_propagation(result & (zones == _OBJECT), mask=result)
     return result & raster.valid[0]
