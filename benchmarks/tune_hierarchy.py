@@ -103,8 +103,8 @@ def evaluate(task):
 
 
 def loss(colour, grey, scenes):
-    photographs = 0.87 * colour + 0.13 * grey
-    return photographs @ [-3, 0.2, -1, 0] + scenes @ [0, 0.1, 0, 0.1]
+    photographs = 0.85 * colour + 0.15 * grey
+    return photographs @ [-5, 0.2, -1, 0] + scenes @ [0, 0.15, 0, 0.15]
 
 
 def prepare_batch(zoom, rng):
@@ -113,7 +113,7 @@ def prepare_batch(zoom, rng):
         image = resized(image, zoom, Image.Resampling.LANCZOS)
         truths = [resized(truth, zoom, Image.Resampling.NEAREST) for truth in truths]
         colour.append(prepare(image, truths))
-        if rng.random() < 0.2:
+        if rng.random() < 0.3:
             grey.append(prepare(image @ [0.299, 0.587, 0.114], truths))
     return colour, grey, [generate_scene(rng) for _ in range(60)]
 
@@ -122,7 +122,7 @@ if __name__ == "__main__":
     generator = np.random.default_rng(0)
     BATCHES = [prepare_batch(zoom, generator) for zoom in ZOOMS]
     origin, means = np.zeros(len(Weights._fields)), []
-    search = cma.CMAEvolutionStrategy(origin, 0.1, {"popsize": 20, "seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(origin, 0.08, {"popsize": 20, "seed": 1, "verbose": -9})
     with get_context("fork").Pool() as pool:
         for generation in range(int(sys.argv[1])):
             points, batch = search.ask(), generation % len(BATCHES)

@@ -16,36 +16,36 @@ _BLUR_SHARE, _BLUR_COST = 0.7, -1.0
 class Weights(NamedTuple):
     """The constants of `merge_cost`, from benchmarks/tune_hierarchy.py."""
 
-    bias: float = 0.3
-    grey_bias: float = 2.0
-    volume_bias: float = 1.0
+    bias: float = 0.7
+    grey_bias: float = 2.6
+    volume_bias: float = 1.19
     # Parts of the distance between histograms, beside brightness.
-    colour_histogram: float = 1.3
-    texture_histogram: float = 0.8
-    histogram_floor: float = 0.005
+    colour_histogram: float = 0.961
+    texture_histogram: float = 0.661
+    histogram_floor: float = 0.00198
     # Parts of the contrast along a border, beside the fine step in brightness.
-    broad_step: float = 5.0
-    colour_step: float = 3.0
-    texture_step: float = 70.0
+    broad_step: float = 6.12
+    colour_step: float = 1.45
+    texture_step: float = 45.2
     # The regions' contents.
-    distance: float = 1.85
-    mean_gap: float = -0.75
-    spread: float = 0.7
-    calmness: float = -0.35
-    darkness: float = -0.4
+    distance: float = 2.36
+    mean_gap: float = -1.21
+    spread: float = 0.503
+    calmness: float = -0.0807
+    darkness: float = -0.828
     # Their border.
-    contrast: float = 1.65
-    salience: float = 1.0
-    clean_edge: float = 0.9
-    unbroken_edge: float = 0.7
+    contrast: float = 1.58
+    salience: float = 1.07
+    clean_edge: float = 0.813
+    unbroken_edge: float = 1.22
     # Their shapes.
-    size: float = 0.85
-    size_by_distance: float = -0.28
-    size_by_contrast: float = 0.05
-    larger_size: float = 0.37
-    contact: float = -1.4
-    winding: float = 0.3
-    frame: float = -0.8
+    size: float = 0.729
+    size_by_distance: float = -0.244
+    size_by_contrast: float = 0.629
+    larger_size: float = 0.089
+    contact: float = -1.12
+    winding: float = -0.2
+    frame: float = -0.709
 
 
 class Extent(NamedTuple):
@@ -94,9 +94,12 @@ def merge_cost(
             small[columns.FRAME] / a**to_side, large[columns.FRAME] / b**to_side, 2
         )
 
-    if small[columns.BLUR] > _BLUR_SHARE * a or large[columns.BLUR] > _BLUR_SHARE * b:
-        return min(cost, _BLUR_COST + 0.02 * (cost - _BLUR_COST))
-    return cost
+    if small[columns.BLUR] <= _BLUR_SHARE * a:
+        return cost
+    cost = min(cost, _BLUR_COST + 0.02 * math.log(_squared_gap(small, large) + 1))
+    # Strips wait for the regions beside them, or they would join up into a web.
+    is_pair_of_strips = large[columns.BLUR] > _BLUR_SHARE * b
+    return max(cost, _BLUR_COST / 2 + 0.001 * cost) if is_pair_of_strips else cost
 
 
 @helper
@@ -125,18 +128,26 @@ def _log_contrast(w: Weights, border: Array) -> float:
 @helper
 def _weigh_moments(w: Weights, small: Array, large: Array) -> float:
     a, b = small[SIZE], large[SIZE]
-    gap, variance = 0.0, small[columns.SQUARES] / a + large[columns.SQUARES] / b
+    variance = small[columns.SQUARES] / a + large[columns.SQUARES] / b
     for column in range(VALUES, len(small)):
-        gap += (small[column] / a - large[column] / b) ** 2
         variance -= (small[column] / a) ** 2 + (large[column] / b) ** 2
     activity = min(small[columns.ACTIVITY] / a, large[columns.ACTIVITY] / b)
     brightness = min(small[VALUES] / a, large[VALUES] / b)
     return (
-        w.mean_gap * math.log((min(gap, 100**2) + 9) / 400) / 2
+        w.mean_gap * math.log((min(_squared_gap(small, large), 100**2) + 9) / 400) / 2
         + w.spread * math.log((max(variance, 0) + 9) / 400) / 2
         + w.calmness * math.log((activity + 0.5) / 3)
         + w.darkness * min(max(brightness / 30, -2), 2)
     )
+
+
+@helper
+def _squared_gap(small: Array, large: Array) -> float:
+    """Between the two regions' mean values."""
+    gap = 0.0
+    for column in range(VALUES, len(small)):
+        gap += (small[column] / small[SIZE] - large[column] / large[SIZE]) ** 2
+    return gap
 
 
 @helper
