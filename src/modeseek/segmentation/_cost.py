@@ -16,36 +16,35 @@ _BLUR_SHARE, _BLUR_COST = 0.7, -1.0
 class Weights(NamedTuple):
     """The constants of `merge_cost`, from benchmarks/tune_hierarchy.py."""
 
-    bias: float = 0.7
-    grey_bias: float = 2.6
-    volume_bias: float = 1.19
+    bias: float = 0.82
+    grey_bias: float = 2.76
+    volume_bias: float = 1.2
     # Parts of the distance between histograms, beside brightness.
-    colour_histogram: float = 0.961
-    texture_histogram: float = 0.661
-    histogram_floor: float = 0.00198
+    colour_histogram: float = 1.0
+    texture_histogram: float = 0.807
+    histogram_floor: float = 0.00163
     # Parts of the contrast along a border, beside the fine step in brightness.
-    broad_step: float = 6.12
-    colour_step: float = 1.45
-    texture_step: float = 45.2
+    broad_step: float = 7.47
+    colour_step: float = 2.38
+    texture_step: float = 53.7
     # The regions' contents.
-    distance: float = 2.36
-    mean_gap: float = -1.21
-    spread: float = 0.503
-    calmness: float = -0.0807
-    darkness: float = -0.828
+    distance: float = 2.44
+    mean_gap: float = -1.44
+    spread: float = 0.587
+    calmness: float = -0.152
+    darkness: float = -0.67
     # Their border.
-    contrast: float = 1.58
-    salience: float = 1.07
-    clean_edge: float = 0.813
-    unbroken_edge: float = 1.22
+    contrast: float = 1.41
+    salience: float = 1.01
+    clean_edge: float = 0.883
+    unbroken_edge: float = 0.845
     # Their shapes.
-    size: float = 0.729
-    size_by_distance: float = -0.244
-    size_by_contrast: float = 0.629
-    larger_size: float = 0.089
-    contact: float = -1.12
-    winding: float = -0.2
-    frame: float = -0.709
+    size: float = 0.746
+    size_by_distance: float = -0.283
+    size_by_contrast: float = 0.639
+    larger_size: float = 0.143
+    contact: float = -1.32
+    frame: float = -0.917
 
 
 class Extent(NamedTuple):
@@ -86,8 +85,6 @@ def merge_cost(
     cost += size_power * ((harmonic - whole) * to_area + math.log(50))
     cost += w.larger_size * ((math.log(b) - whole) * to_area + math.log(5))
     cost += w.contact * (math.log(faces) - to_side * harmonic)
-    if extent.ndim == 2:
-        cost += w.winding * _log_winding(border, math.sqrt(extent.picture_size) / 80)
     # Regions that both run along the edge of the picture tend to be one background.
     if small[columns.FRAME] > 0 and large[columns.FRAME] > 0:
         cost += w.frame * min(
@@ -148,12 +145,3 @@ def _squared_gap(small: Array, large: Array) -> float:
     for column in range(VALUES, len(small)):
         gap += (small[column] / small[SIZE] - large[column] / large[SIZE]) ** 2
     return gap
-
-
-@helper
-def _log_winding(border: Array, shortest: float) -> float:
-    """How much longer a border is than a straight one of its extent."""
-    faces = border[FACES]
-    mean_square = (border[columns.ROW] ** 2 + border[columns.COLUMN] ** 2) / faces**2
-    variance = max(border[columns.SQUARED_PLACE] / faces - mean_square, 0)
-    return math.log((faces**2 + shortest**2) / (24 * variance + shortest**2))

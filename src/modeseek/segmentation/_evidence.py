@@ -17,7 +17,7 @@ BINS = 16
 # Columns of the table of regions: sums over their pixels. The channels follow from VALUES on.
 SIZE, FRAME, BLUR, ACTIVITY, SQUARES, VALUES = range(6)
 # Columns of the table of borders: sums over their faces.
-FACES, FINE, BROAD, COLOUR, TEXTURE, SALIENCE, LOG_STEP, ROW, COLUMN, SQUARED_PLACE = range(10)
+FACES, FINE, BROAD, COLOUR, TEXTURE, SALIENCE, LOG_STEP = range(7)
 
 _BLUR_THICKNESS = 3  # the most pixels across a strip that a soft edge leaves
 
@@ -95,9 +95,6 @@ def _describe_faces(
     # A step counts for more where its surroundings are calm.
     yield step / (surround.take(before) + surround.take(after) + 1)
     yield np.log(step + float32(0.3))
-    rows, columns = np.divmod(sides, leaves.labels.shape[2])
-    rows, columns = (rows[:, 0] + rows[:, 1]) / 2, (columns[:, 0] + columns[:, 1]) / 2
-    yield from (rows, columns, rows**2 + columns**2)
 
 
 def _find_blur(regions: Table, pairs: Labels, faces: Array, pixel_width: int) -> Array:
