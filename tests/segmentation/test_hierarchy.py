@@ -45,6 +45,13 @@ def test_a_constant_band_changes_nothing():
     np.testing.assert_array_equal(ms.mean_shift_segment(opaque), ms.mean_shift_segment(PHOTO))
 
 
+@pytest.mark.parametrize("side", [8, 400])
+def test_a_small_clean_object_is_kept(side):
+    image = np.zeros((side, side))
+    image[:5, :5] = 1
+    assert ms.mean_shift_segment(image).max() == 2
+
+
 def test_texture_alone_divides_regions():
     rough = np.indices((200, 300))[1] >= 150
     image = np.random.default_rng(0).normal(100, np.where(rough, 30, 3))

@@ -11,6 +11,8 @@ from modeseek.segmentation._evidence import BINS, FACES, SIZE, VALUES
 
 # The blur of a soft edge merges below the default cut, however strong the edge.
 _BLUR_SHARE, _BLUR_COST = 0.7, -1.0
+# Even regions this many deviations apart stay apart at the default cut, however small they are.
+_PLAIN_GAP, _PLAIN_COST = 10.0, 0.5
 
 
 class Weights(NamedTuple):
@@ -92,7 +94,9 @@ def merge_cost(
         )
 
     if small[columns.BLUR] <= _BLUR_SHARE * a:
-        return cost
+        variance = _variance(small) + _variance(large)
+        are_plainly_apart = _squared_gap(small, large) > _PLAIN_GAP**2 * (variance + 9)
+        return max(cost, _PLAIN_COST + 0.01 * cost) if are_plainly_apart else cost
     cost = min(cost, _BLUR_COST + 0.02 * math.log(_squared_gap(small, large) + 1))
     # Strips wait for the regions beside them, or they would join up into a web.
     is_pair_of_strips = large[columns.BLUR] > _BLUR_SHARE * b
@@ -125,17 +129,22 @@ def _log_contrast(w: Weights, border: Array) -> float:
 @helper
 def _weigh_moments(w: Weights, small: Array, large: Array) -> float:
     a, b = small[SIZE], large[SIZE]
-    variance = small[columns.SQUARES] / a + large[columns.SQUARES] / b
-    for column in range(VALUES, len(small)):
-        variance -= (small[column] / a) ** 2 + (large[column] / b) ** 2
     activity = min(small[columns.ACTIVITY] / a, large[columns.ACTIVITY] / b)
     brightness = min(small[VALUES] / a, large[VALUES] / b)
     return (
         w.mean_gap * math.log((min(_squared_gap(small, large), 100**2) + 9) / 400) / 2
-        + w.spread * math.log((max(variance, 0) + 9) / 400) / 2
+        + w.spread * math.log((_variance(small) + _variance(large) + 9) / 400) / 2
         + w.calmness * math.log((activity + 0.5) / 3)
         + w.darkness * min(max(brightness / 30, -2), 2)
     )
+
+
+@helper
+def _variance(region: Array) -> float:
+    variance = region[columns.SQUARES] / region[SIZE]
+    for column in range(VALUES, len(region)):
+        variance -= (region[column] / region[SIZE]) ** 2
+    return max(variance, 0)
 
 
 @helper
