@@ -13,7 +13,7 @@ from modeseek.segmentation._graph import Labels
 
 # The size, 481 x 321, at which the hierarchy's constants hold.
 REFERENCE_PIXELS = 154_401
-# Past the upper limit an image counts as a larger scene, and no longer as a sharper picture.
+# Past the upper limit an image counts as a larger scene, not as a sharper picture.
 _SCALE_LIMITS = (0.25, 5.0)
 _SHORTEST_REDUCED_SIDE = 64
 
