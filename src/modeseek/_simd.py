@@ -1,7 +1,7 @@
 """Vector lanes for kernels.
 
 Window rows are too short for LLVM to vectorise by itself, so kernels say what a vector is. A
-vector takes ``+ - * / & < <= >`` with another vector or a scalar, and ``v[i]`` reads a lane. The
+vector takes ``+ - * & < <= >`` with another vector or a scalar, and ``v[i]`` reads a lane. The
 types are LLVM's portable ones, so the same source runs on AVX2, AVX-512 and Arm.
 
 The functions here run while a kernel compiles: each is given the *types* of its arguments, and
@@ -334,7 +334,6 @@ def _define_operator(functions: Sequence[Any], for_integers: str, for_floats: st
 _define_operator([operator.add, operator.iadd], "add", "fadd")
 _define_operator([operator.sub, operator.isub], "sub", "fsub")
 _define_operator([operator.mul, operator.imul], "mul", "fmul")
-_define_operator([operator.truediv], "sdiv", "fdiv")
 _define_operator([operator.and_], "and_", "and_")
 _define_operator([operator.lt], "<", "<")
 _define_operator([operator.le], "<=", "<=")

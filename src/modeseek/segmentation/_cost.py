@@ -74,7 +74,8 @@ def merge_cost(
     a, b, faces = small[SIZE], large[SIZE], border[FACES]
     distance, contrast = _log_distance(w, roots), _log_contrast(w, border)
     salience = border[columns.SALIENCE] / faces
-    cost = w.bias + w.distance * distance + _weigh_moments(w, small, large)
+    gap, variance = _squared_gap(small, large), _variance(small) + _variance(large)
+    cost = w.bias + w.distance * distance + _weigh_moments(w, small, large, gap, variance)
     cost += w.grey_bias * (len(small) == VALUES + 1) + w.volume_bias * (extent.ndim == 3)
     cost += w.contrast * contrast + w.salience * math.log(2 * salience + 0.05)
     cost += w.clean_edge * min(max(salience - 0.6, 0), 1.5)
@@ -94,10 +95,9 @@ def merge_cost(
         )
 
     if small[columns.BLUR] <= _BLUR_SHARE * a:
-        variance = _variance(small) + _variance(large)
-        are_plainly_apart = _squared_gap(small, large) > _PLAIN_GAP**2 * (variance + 9)
+        are_plainly_apart = gap > _PLAIN_GAP**2 * (variance + 9)
         return max(cost, _PLAIN_COST + 0.01 * cost) if are_plainly_apart else cost
-    cost = min(cost, _BLUR_COST + 0.02 * math.log(_squared_gap(small, large) + 1))
+    cost = min(cost, _BLUR_COST + 0.02 * math.log(gap + 1))
     # Strips wait for the regions beside them, or they would join up into a web.
     is_pair_of_strips = large[columns.BLUR] > _BLUR_SHARE * b
     return max(cost, _BLUR_COST / 2 + 0.001 * cost) if is_pair_of_strips else cost
@@ -127,13 +127,13 @@ def _log_contrast(w: Weights, border: Array) -> float:
 
 
 @helper
-def _weigh_moments(w: Weights, small: Array, large: Array) -> float:
+def _weigh_moments(w: Weights, small: Array, large: Array, gap: float, variance: float) -> float:
     a, b = small[SIZE], large[SIZE]
     activity = min(small[columns.ACTIVITY] / a, large[columns.ACTIVITY] / b)
     brightness = min(small[VALUES] / a, large[VALUES] / b)
     return (
-        w.mean_gap * math.log((min(_squared_gap(small, large), 100**2) + 9) / 400) / 2
-        + w.spread * math.log((_variance(small) + _variance(large) + 9) / 400) / 2
+        w.mean_gap * math.log((min(gap, 100**2) + 9) / 400) / 2
+        + w.spread * math.log((variance + 9) / 400) / 2
         + w.calmness * math.log((activity + 0.5) / 3)
         + w.darkness * min(max(brightness / 30, -2), 2)
     )

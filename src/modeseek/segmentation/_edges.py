@@ -7,8 +7,8 @@ from scipy import ndimage
 from modeseek._arrays import Array, ChannelAxis, Raster, as_raster
 from modeseek._checks import check_positive
 from modeseek.filtering._blur import blur
-from modeseek.segmentation._channels import CONTRAST, to_channels
-from modeseek.segmentation._leaves import Climb, climb_raster
+from modeseek.segmentation._channels import CONTRAST
+from modeseek.segmentation._leaves import Climb, filter_to_channels
 
 _LOW_THRESHOLD = 0.5  # of the high one
 # Texture is to be flattened, so the range is wider than the filter's own.
@@ -50,8 +50,7 @@ def mean_shift_edges(
     if len(raster.shape) != 2:
         raise ValueError(f"edges are found in flat images, not in a volume of shape {raster.shape}")
     climb = Climb(spatial_radius, range_radius, n_jobs=n_jobs)
-    source, modes = climb_raster(raster, climb, _RANGE_SHARE, _MAX_ITER)
-    channels = to_channels(source._replace(values=modes), like=source)
+    channels = filter_to_channels(raster, climb, _RANGE_SHARE, _MAX_ITER)
     channels[1:] *= _COLOUR_GAIN
     steps, across = _colour_gradient(channels, sigma, raster)
     is_ridge = _find_ridges(steps, across, (steps > _LOW_THRESHOLD * threshold) & raster.valid[0])

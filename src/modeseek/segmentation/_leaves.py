@@ -13,6 +13,7 @@ from modeseek.filtering._color import ColorSpace, from_rgb
 from modeseek.filtering._modes import Kernel, choose_radii, find_modes, quantise
 from modeseek.filtering._statistics import measure_values
 from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._channels import to_channels
 from modeseek.segmentation._classic import link_modes, simplify
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._scale import Reduction
@@ -80,13 +81,12 @@ def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Lea
     return Leaves(labels, reduced, reduction)
 
 
-def climb_raster(
-    raster: Raster, climb: Climb, range_share: float, max_iter: int
-) -> tuple[Raster, Array]:
-    """`raster` in standard units, and its pixels' modes in the same layout."""
+def filter_to_channels(raster: Raster, climb: Climb, range_share: float, max_iter: int) -> Array:
+    """The pixels' modes as brightness and colours, at the contrast of the unfiltered image."""
     standard, climb = standardise(raster, climb)
     modes, _ = _find_modes(standard, climb, range_share, max_iter)
-    return standard, modes.reshape(standard.values.shape)
+    filtered = standard._replace(values=modes.reshape(standard.values.shape))
+    return to_channels(filtered, like=standard)
 
 
 def _find_modes(

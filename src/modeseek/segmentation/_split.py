@@ -14,9 +14,8 @@ from modeseek.cluster._neighbours import keep_apart
 from modeseek.cluster._space import Frame
 from modeseek.cluster._tree import build_tree
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import to_channels
 from modeseek.segmentation._graph import Labels
-from modeseek.segmentation._leaves import Climb, climb_raster
+from modeseek.segmentation._leaves import Climb, filter_to_channels
 
 # Two parts are one object unless the neck between them is under this share of the thinner.
 _NECK = 0.9
@@ -88,8 +87,8 @@ def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
     is_mask = len(marked) == 0 or (marked == marked[0]).all()
     if is_mask:
         return is_set
-    source, modes = climb_raster(raster, Climb(n_jobs=n_jobs), range_share=1, max_iter=5)
-    pixels = to_channels(source._replace(values=modes), like=source)[:, source.valid].T
+    channels = filter_to_channels(raster, Climb(n_jobs=n_jobs), range_share=1, max_iter=5)
+    pixels = channels[:, raster.valid].T
     centred = pixels - pixels.mean(axis=0)
     shades = pixels @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     is_above = np.zeros_like(raster.valid)
