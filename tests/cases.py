@@ -1,6 +1,7 @@
 """Small inputs that several test files use."""
 
 import numpy as np
+from scipy import ndimage
 from skimage import data
 
 STEP = np.full((16, 16, 3), 200, np.uint8)
@@ -26,3 +27,37 @@ def discs(shape, centres, radius):
     places = np.moveaxis(np.indices(shape), 0, -1)[..., None, :]
     distances = np.linalg.norm(places - np.array(centres), axis=-1) / radius
     return np.where(distances.min(axis=-1) < 1, distances.argmin(axis=-1) + 1, 0)
+
+
+SQUARE = np.zeros((60, 80), np.uint8)
+SQUARE[20:30, 30:40] = 255
+
+
+def film(poses, *, shape=(180, 240), seed=0):
+    """Frames of a patterned ellipse on a patterned ground, and the box round it in each.
+
+    A pose is (x, y, width, height, degrees), or None for a frame without the ellipse.
+    """
+    random = np.random.default_rng(seed)
+    ground = ndimage.gaussian_filter(random.normal(size=(*shape, 3)), (3, 3, 0)) * 220 + (
+        90,
+        120,
+        100,
+    )
+    coat = ndimage.gaussian_filter(random.normal(size=(32, 32, 3)), (2, 2, 0)) * 250 + (190, 90, 70)
+    rows, columns = np.indices(shape) + 0.5
+    frames, boxes = [], []
+    for pose in poses:
+        frame, box = ground + random.normal(0, 2, ground.shape), [np.nan] * 4
+        if pose is not None:
+            x, y, width, height, degrees = pose
+            cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+            along = (cos * (columns - x) + sin * (rows - y)) / width
+            across = (cos * (rows - y) - sin * (columns - x)) / height
+            inside = along**2 + across**2 < 0.25
+            frame[inside] = coat[*(((np.array([across, along])[:, inside] + 0.5) * 32).astype(int))]
+            wide, tall = np.hypot(width * cos, height * sin), np.hypot(width * sin, height * cos)
+            box = [x - wide / 2, y - tall / 2, wide, tall]
+        frames.append(frame.clip(0, 255).astype(np.uint8))
+        boxes.append(box)
+    return frames, np.array(boxes)

@@ -99,3 +99,51 @@ def climb_point(start, points, weights, bandwidth, kernel, bandwidths=None):
         if np.linalg.norm(end - start) <= 1e-3 * bandwidth:
             return end
         start = end
+
+
+def kernel_track(first, second, box, *, gaussian, tolerance):
+    """One frame of Comaniciu, Ramesh and Meer's tracker: the middle, and the likeness there."""
+    x, y, width, height = box
+    places = np.stack(np.meshgrid(*map(np.arange, first.shape[1::-1])), -1).reshape(-1, 2) + 0.5
+
+    def look(frame, middle):
+        bins = (frame.reshape(-1, 3) // 16).astype(int) @ [256, 16, 1]
+        t = (((places - middle) / (width / 2 + 0.5, height / 2 + 0.5)) ** 2).sum(axis=1)
+        slope = (np.exp(-2 * t) if gaussian else 1) * (t < 1)
+        shares = np.bincount(bins, slope if gaussian else slope * (1 - t), 4096)
+        return shares / shares.sum(), bins, slope
+
+    middle = np.array([x + width / 2, y + height / 2])
+    target = look(first, middle)[0]
+
+    def likeness(middle):
+        return np.sqrt(target * look(second, middle)[0]).sum()
+
+    for _ in range(20):
+        shares, bins, slope = look(second, middle)
+        weights = slope * np.sqrt(target / np.maximum(shares, 1e-300))[bins]
+        step = weights @ places / weights.sum() - middle
+        for _ in range(4):
+            if np.hypot(*step) >= tolerance and likeness(middle + step) < likeness(middle):
+                step /= 2
+        middle = middle + step
+        if np.hypot(*step) < tolerance:
+            break
+    return middle, likeness(middle)
+
+
+def gradient_cells(patch):
+    """Sixteen signed and eight unsigned directions in each 4 x 4 cell, normalised by blocks."""
+    dx, dy = patch[1:-1, 2:] - patch[1:-1, :-2], patch[2:, 1:-1] - patch[:-2, 1:-1]
+    apart = np.arctan2(dy, dx) - np.arange(16)[:, None, None] * np.pi / 8
+    votes = np.hypot(dx, dy) * np.maximum(np.cos(apart) - np.cos(np.pi / 8), 0)
+    down, across = (
+        np.maximum(1 - abs((np.arange(n) + 0.5) / 4 - np.arange(n // 4 + 1)[:, None]), 0)
+        for n in dx.shape
+    )
+    signed = down @ votes @ across.T
+    cells = np.concatenate([signed, signed[:8] + signed[8:]])
+    energy = np.pad((cells[16:] ** 2).sum(axis=0), 1, "edge")
+    norms = np.sqrt(energy[1:, 1:] + energy[1:, :-1] + energy[:-1, 1:] + energy[:-1, :-1] + 1e-5)
+    blocks = norms[1:, 1:], norms[1:, :-1], norms[:-1, 1:], norms[:-1, :-1]
+    return sum(np.minimum(cells / norm, 0.2) for norm in blocks)

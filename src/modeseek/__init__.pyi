@@ -17,3 +17,6 @@ from .segmentation import measure_regions as measure_regions
 from .segmentation import region_hierarchy as region_hierarchy
 from .segmentation import region_outlines as region_outlines
 from .segmentation import split_touching as split_touching
+from .tracking import MeanShiftTracker as MeanShiftTracker
+from .tracking import TrackState as TrackState
+from .tracking import track as track

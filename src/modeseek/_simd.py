@@ -232,6 +232,12 @@ def maximum(a: Vector, b: Vector) -> Vector:
     return where(a > b, a, b)
 
 
+@helper
+def minimum(a: Vector, b: Vector) -> Vector:
+    """The smaller in each lane."""
+    return where(a < b, a, b)
+
+
 # Across lanes
 
 

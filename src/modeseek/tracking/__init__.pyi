@@ -1,0 +1,3 @@
+from ._state import TrackState as TrackState
+from ._tracker import MeanShiftTracker as MeanShiftTracker
+from ._tracker import track as track

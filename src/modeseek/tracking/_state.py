@@ -1,0 +1,56 @@
+"""Where a target is: the ellipse that a tracker moves, and the state that it reports."""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+Box: TypeAlias = tuple[float, float, float, float]
+
+
+class TrackState(NamedTuple):
+    """A target in one frame.
+
+    Attributes
+    ----------
+    box : (x, y, width, height)
+        The upright box round the target, in pixels from 0. It may reach past the frame.
+    score : float
+        Confidence, from 0 to 1.
+    lost : bool
+        Whether the target is hidden or gone. The box is then only a guess.
+    angle : float
+        The direction of the target's long axis, in degrees clockwise from horizontal, 0 to 180.
+    """
+
+    box: Box
+    score: float
+    lost: bool
+    angle: float
+
+    @property
+    def center(self) -> tuple[float, float]:
+        """The (x, y) of the middle of the box."""
+        x, y, width, height = self.box
+        return x + width / 2, y + height / 2
+
+
+class Pose(NamedTuple):
+    """The first frame's box, moved, stretched, and then turned by so many radians."""
+
+    x: float  # of its middle
+    y: float
+    width: float
+    height: float
+    turn: float = 0.0
+
+    def at(self, x: float, y: float) -> "Pose":
+        return Pose(x, y, self.width, self.height, self.turn)
+
+    def report(self, score: float, *, lost: bool, slant: float = 0.0) -> TrackState:
+        """The state of the ellipse in this box, whose x and y have the correlation `slant`."""
+        cos, sin = math.cos(self.turn), math.sin(self.turn)
+        xx, yy, xy = self.width**2, self.height**2, slant * self.width * self.height
+        width = math.sqrt(cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy)
+        height = math.sqrt(sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy)
+        angle = round(math.degrees(math.atan2(2 * xy, xx - yy) / 2 + self.turn), 9) % 180
+        box = self.x - width / 2, self.y - height / 2, width, height
+        return TrackState(box, min(max(score, 0.0), 1.0), lost, angle)

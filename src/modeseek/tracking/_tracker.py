@@ -1,0 +1,160 @@
+"""Following one target through frames."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, Protocol, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_choice, check_count
+from modeseek.tracking._frame import Frame, as_pixels, first_frame
+from modeseek.tracking._sampling import look_up
+from modeseek.tracking._state import Pose, TrackState
+
+Method: TypeAlias = Literal["fused", "classic", "particle"]
+Kernel: TypeAlias = Literal["epanechnikov", "gaussian"]
+
+_SMALLEST_SIDE = 2
+
+
+class _Follower(Protocol):
+    state: TrackState
+
+    @property
+    def likelihoods(self) -> Array: ...
+
+    def update(self, frame: Frame) -> TrackState: ...
+
+
+class MeanShiftTracker:
+    """Follow the target in a box from one frame to the next.
+
+    Parameters
+    ----------
+    frame : array
+        The first frame: grey or RGB, of any depth. Alpha is ignored.
+    box : (x, y, width, height)
+        Round the target, in pixels from 0. A part outside the frame is cut off.
+    method : {"fused", "classic", "particle"}
+        "fused" climbs a surface of template response and colour likelihood. It follows size,
+        shape and turn, learns as it goes, and finds a lost target again anywhere. "classic" is
+        the kernel tracker of [1]_: by far the quickest, with a fixed size and a fixed histogram.
+        "particle" is a particle filter on such histograms, after [2]_.
+    kernel : {"epanechnikov", "gaussian"}
+        How the classic and particle methods weight a pixel by its distance from the middle.
+    random_state : int
+        The particle filter's seed.
+
+    References
+    ----------
+    .. [1] Comaniciu, Ramesh and Meer, "Kernel-based object tracking", 2003.
+    .. [2] Perez, Hue, Vermaak and Gangnet, "Color-based probabilistic tracking", 2002.
+
+    Examples
+    --------
+    >>> frame = np.zeros((60, 80), np.uint8)
+    >>> frame[20:30, 30:40] = 255
+    >>> tracker = MeanShiftTracker(frame, (30, 20, 10, 10))
+    >>> [round(side) for side in tracker.update(np.roll(frame, 4, axis=1)).box]
+    [34, 20, 10, 10]
+    """
+
+    def __init__(
+        self,
+        frame: ArrayLike,
+        box: Sequence[float],
+        *,
+        method: Method = "fused",
+        kernel: Kernel = "epanechnikov",
+        random_state: int = 0,
+    ) -> None:
+        check_choice("method", method, get_args(Method))
+        check_choice("kernel", kernel, get_args(Kernel))
+        seed = check_count("random_state", random_state, least=0)
+        if method == "fused" and kernel != "epanechnikov":
+            raise OptionError("kernel is for the classic and particle methods")
+        pixels = as_pixels(frame)
+        pose = _place_box(box, *pixels.shape[:2])
+        first = first_frame(pixels, *pose[:4])
+        self._layout, self._reading = (pixels.shape[:2], pixels.dtype), first[1:]
+        self._follower = _start(first, pose, method, kernel == "gaussian", seed)
+
+    @property
+    def state(self) -> TrackState:
+        """The target in the latest frame."""
+        return self._follower.state
+
+    def update(self, frame: ArrayLike) -> TrackState:
+        """Find the target in the next frame, which has the first one's size and type."""
+        return self._follower.update(self._check(frame))
+
+    def back_project(self, frame: ArrayLike) -> NDArray[np.float32]:
+        """How much each pixel's colour speaks for the target, from 0 to 1."""
+        checked = self._check(frame)
+        return look_up(checked.crop(0, 0, *checked.pixels.shape[1::-1]), self._follower.likelihoods)
+
+    def _check(self, frame: ArrayLike) -> Frame:
+        pixels = as_pixels(frame)
+        if (pixels.shape[:2], pixels.dtype) != self._layout:
+            now, first = _describe(pixels.shape, pixels.dtype), _describe(*self._layout)
+            raise ValueError(f"the frames change in size or type: from {first} to {now}")
+        return Frame(pixels, *self._reading)
+
+
+def track(
+    frames: Iterable[ArrayLike],
+    box: Sequence[float],
+    *,
+    method: Method = "fused",
+    kernel: Kernel = "epanechnikov",
+    random_state: int = 0,
+) -> list[TrackState]:
+    """The target's state in each of `frames`, the first included.
+
+    Frames are taken one at a time and not kept. The options are those of `MeanShiftTracker`.
+    """
+    rest: Iterator[ArrayLike] = iter(frames)
+    if (first := next(rest, None)) is None:
+        raise ValueError("there are no frames")
+    tracker = MeanShiftTracker(first, box, method=method, kernel=kernel, random_state=random_state)
+    return [tracker.state, *map(tracker.update, rest)]
+
+
+def _start(frame: Frame, pose: Pose, method: Method, is_gaussian: bool, seed: int) -> _Follower:
+    if method == "classic":
+        from modeseek.tracking._classic import ClassicTracker
+
+        return ClassicTracker(frame, pose, is_gaussian=is_gaussian)
+    if method == "particle":
+        from modeseek.tracking._particles import ParticleTracker
+
+        return ParticleTracker(frame, pose, is_gaussian=is_gaussian, seed=seed)
+    from modeseek.tracking._fused import FusedTracker
+
+    return FusedTracker(frame, pose)
+
+
+def _place_box(box: Sequence[float], n_rows: int, n_columns: int) -> Pose:
+    try:
+        x, y, width, height = map(float, box)
+    except (TypeError, ValueError):
+        raise OptionError(f"box must be four numbers, x, y, width and height, not {box}") from None
+    shown = f"{x:g},{y:g},{width:g},{height:g}"
+    if not (math.isfinite(x + y + width + height) and width > 0 and height > 0):
+        raise OptionError(f"box {shown} has no area: its width and height must be positive")
+    left, top = max(x, 0.0), max(y, 0.0)
+    wide, tall = min(x + width, n_columns) - left, min(y + height, n_rows) - top
+    if min(wide, tall) <= 0:
+        raise OptionError(f"box {shown} is outside the frame, which is {n_columns} x {n_rows}")
+    if min(wide, tall) < _SMALLEST_SIDE:
+        raise OptionError(
+            f"box {shown} must be at least {_SMALLEST_SIDE} pixels each way "
+            f"within the frame, which is {n_columns} x {n_rows}"
+        )
+    return Pose(left + wide / 2, top + tall / 2, wide, tall)
+
+
+def _describe(shape: tuple[int, ...], dtype: object) -> str:
+    return f"{shape[1]} x {shape[0]} {dtype}"
