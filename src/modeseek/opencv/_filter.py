@@ -67,7 +67,7 @@ def pyrMeanShiftFiltering(
         raise ValueError(f"the radii sp and sr must be numbers, not {sp} and {sr}")
     if maxLevel not in range(MAX_LEVEL + 1):
         raise ValueError(f"maxLevel must be a whole number from 0 to {MAX_LEVEL}, not {maxLevel}")
-    iterations, eps = read_termcrit(termcrit)
+    iterations, eps = read_termcrit(termcrit, usual_iterations=5)
     iterations = min(iterations, _MAX_ITERATIONS)
     squared_range = round(min(float(sr) * float(sr), _MAX_SQUARED_DISTANCE + 1))
 

@@ -8,12 +8,12 @@ TERM_CRITERIA_EPS = 2
 TermCriteria: TypeAlias = tuple[int, int, float]
 
 
-def read_termcrit(termcrit: TermCriteria) -> tuple[int, float]:
+def read_termcrit(termcrit: TermCriteria, *, usual_iterations: int) -> tuple[int, float]:
     """The iteration limit and tolerance. A part whose flag is unset takes OpenCV's default."""
     try:
         flags, iterations, eps = termcrit
         return (
-            max(int(iterations), 1) if flags & TERM_CRITERIA_MAX_ITER else 5,
+            max(int(iterations), 1) if flags & TERM_CRITERIA_MAX_ITER else usual_iterations,
             max(float(eps), 0.0) if flags & TERM_CRITERIA_EPS else 1.0,
         )
     except (TypeError, ValueError):
