@@ -8,6 +8,7 @@ import sys
 import images
 import points
 import regions
+import tracking
 
 SUITES = {
     suite.__name__: suite
@@ -15,6 +16,7 @@ SUITES = {
         *(images.opencv, images.filter, images.segment, images.large, images.command),
         *(regions.regions, regions.edges, regions.extraction),
         *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
+        *(tracking.trackers, tracking.frame_size, tracking.windows),
     )
 }
 

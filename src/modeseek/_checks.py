@@ -1,12 +1,29 @@
-"""Checks of scalar options, whose errors name the option."""
+"""Checks of options and of installed extras, whose errors name what is wrong."""
 
+import importlib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 
 class OptionError(ValueError):
     """An option that is wrong whatever the data. Its message starts with the option's name."""
+
+
+class MissingExtraError(ImportError):
+    """A library that only some features need is not installed."""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A module that one of the package's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise MissingExtraError(
+            f"this needs the {extra} extra: run pip install {module}, "
+            f'or pip install ".[{extra}]" in a clone of modeseek'
+        ) from None
 
 
 def check_positive(name: str, value: float, *, or_zero: bool = False) -> float:

@@ -14,13 +14,13 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from modeseek.cli import cluster, demo, edges, extract, filter, score, segment, split
-from modeseek.cli._console import USER_ERRORS, describe, say
+from modeseek.cli import cluster, demo, edges, extract, filter, score, segment, split, track
+from modeseek.cli._console import USER_ERRORS, describe, rescues, say
 from modeseek.io._staging import discard_drafts
 
 app = App(
     name="modeseek",
-    help="Segment images and cluster points by finding the modes of a density.",
+    help="Segment images, cluster points and track objects by finding the modes of a density.",
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
@@ -32,6 +32,7 @@ for command in (
     split.split,
     extract.extract,
     cluster.cluster,
+    track.track,
     score.score,
     demo.demo,
 ):
@@ -67,7 +68,8 @@ def main() -> NoReturn:
 
 
 def _abandon(signal_number: int, _frame: object) -> NoReturn:
+    kept = "".join(f"; {rescue()}" for rescue in list(rescues))
     discard_drafts()
     show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
-    os.write(2, f"{show_cursor}modeseek: interrupted\n".encode())
+    os.write(2, f"{show_cursor}modeseek: interrupted{kept}\n".encode())
     os._exit(128 + signal_number)

@@ -3,17 +3,20 @@
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, SupportsInt
 
 import modeseek as ms
-from modeseek._checks import OptionError
+from modeseek._checks import MissingExtraError, OptionError
 
-USER_ERRORS = (ValueError, OSError, MemoryError)
+USER_ERRORS = (ValueError, OSError, MemoryError, MissingExtraError)
 
 _PROGRESS_DELAY = 0.5  # seconds
+
+# Called if the user interrupts. Each saves the work so far, and says what it saved.
+rescues: list[Callable[[], str]] = []
 
 
 def say(message: str) -> None:
@@ -76,10 +79,13 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[None]:
-    """On a terminal, show a bar for the work in the block once it has lasted a moment."""
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """On a terminal, show a bar for the work in the block once it has lasted a moment.
+
+    The library's long stages move it, and so can the block, by calling it with the finished share.
+    """
     if not sys.stderr.isatty():
-        yield
+        yield lambda _share: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -96,4 +102,4 @@ def progress_bar(title: str) -> Iterator[None]:
             bar.update(task, completed=share)
 
         stack.enter_context(ms.report_progress(advance))
-        yield
+        yield advance

@@ -1,12 +1,14 @@
 """``modeseek score``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 import modeseek as ms
+from modeseek._checks import OptionError
 from modeseek.cli._console import USER_ERRORS, count, describe, say
+from modeseek.cli._options import given
 
 
 def score(
@@ -17,23 +19,47 @@ def score(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     mask: Path | None = None,
     boundaries: Annotated[bool, Parameter(negative="--no-boundaries")] = True,
+    origin: Literal[0, 1] | None = None,
+    encoding: str | None = None,
 ) -> int:
-    """Score labels against one ground truth or several.
+    """Score labels or a track against one ground truth or several.
 
     Parameters
     ----------
     labels
-        A label image, or a folder of them.
+        A label image, a folder of them, or a table of boxes as the track command writes.
     truth
         Label images, or NPZ or BSDS MAT files that hold several. For a folder of labels, folders
-        whose files have the same stems.
+        whose files have the same stems. For a track, an OTB or VOT box file for each target.
     output
-        A table of the scores of each image.
+        A table of the scores of each image or target.
     mask
         An image that is zero where pixels are not to be scored.
     boundaries
         Score the boundaries too, which takes most of the time.
+    origin
+        1 if box files count pixels from 1, as OTB's do. The track command's own are always from 0.
+    encoding
+        Of box files, such as utf-16. UTF-8 if not given.
     """
+    from modeseek.cli._score_tracks import BOX_SUFFIXES, score_tracks
+
+    if labels.suffix.lower() in BOX_SUFFIXES and not labels.is_dir():
+        if mask:
+            raise OptionError("mask is for label images, not for boxes")
+        total = score_tracks(labels, truth, output, **given(origin=origin, encoding=encoding))
+    elif origin is not None or encoding:
+        raise OptionError("origin and --encoding are for box files, not for label images")
+    else:
+        total = _score_images(labels, truth, output, mask, boundaries=boundaries)
+    for name, value in total.items():
+        print(f"{name:<26}{value:.4f}")
+    return 0
+
+
+def _score_images(
+    labels: Path, truth: list[Path], output: Path | None, mask: Path | None, *, boundaries: bool
+) -> dict[str, float]:
     import numpy as np
 
     from modeseek.cli._batch import list_images
@@ -68,9 +94,7 @@ def score(
         if draft:
             columns = {name: np.array([row.get(name) for row in rows.values()]) for name in total}
             ms.io.write_table(draft, {"image": np.array(list(rows)), **columns})
-    for name, value in total.items():
-        print(f"{name:<26}{value:.4f}")
-    return 0
+    return total
 
 
 def _find_truth(labels: Path, truth: Path, *, in_folder: bool) -> Path:

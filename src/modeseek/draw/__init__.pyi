@@ -6,3 +6,4 @@ from ._points import plot_iterations as plot_iterations
 from ._regions import boundaries as boundaries
 from ._regions import mean_colors as mean_colors
 from ._regions import random_colors as random_colors
+from ._targets import targets as targets

@@ -1,3 +1,6 @@
+from ._boxes import Boxes as Boxes
+from ._boxes import read_boxes as read_boxes
+from ._codecs import write_video as write_video
 from ._figures import write_animation as write_animation
 from ._figures import write_figure as write_figure
 from ._image import LoadedImage as LoadedImage
@@ -10,6 +13,9 @@ from ._read import read_truths as read_truths
 from ._table import Table as Table
 from ._table_read import read_table as read_table
 from ._table_write import write_table as write_table
+from ._video import TimedFrame as TimedFrame
+from ._video import Video as Video
+from ._video import read_video as read_video
 from ._write import lossless_suffix as lossless_suffix
 from ._write import write_image as write_image
 from ._write import write_labels as write_labels

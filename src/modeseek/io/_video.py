@@ -1,0 +1,121 @@
+"""Video as a stream of upright frames: from a file, a folder of pictures, or a stack."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array, ChannelAxis
+from modeseek._checks import OptionError, check_count, check_positive
+from modeseek.io._read import IMAGE_SUFFIXES, PathLike, load_image, read_image
+
+_USUAL_FPS = 30
+_STACK_SUFFIXES = (".tif", ".tiff", ".npy")
+
+
+class TimedFrame(NamedTuple):
+    """A frame, and where it stands in its video."""
+
+    number: int  # from 0
+    time: Fraction  # seconds from the first frame
+    pixels: Array
+    n_frames: int | None  # in the whole video, as far as its file says
+    pixel_aspect: Fraction = Fraction(1)  # the width of a pixel over its height
+
+
+@dataclass(frozen=True)
+class Video:
+    """Frames from `read_video`. Iterating gives their pixels, and starts again each time."""
+
+    path: Path
+    start: int
+    end: int | None
+    fps: float | None
+
+    def __iter__(self) -> Iterator[Array]:
+        return (frame.pixels for frame in self.timed())
+
+    def timed(self) -> Iterator[TimedFrame]:
+        """The frames with their numbers and times."""
+        if self.path.is_dir() or self.path.suffix.lower() in _STACK_SUFFIXES:
+            frames = self._read_pictures()
+        else:
+            from modeseek.io._codecs import decode_video
+
+            frames = decode_video(self.path, self.start)
+        count = None if self.end is None else self.end + 1 - self.start
+        frame = None
+        for frame in itertools.islice(frames, count):
+            yield frame._replace(time=self._find_time(frame.number)) if self.fps else frame
+        if frame is None:
+            raise ValueError(f"{self.path} has no frame {self.start}")
+
+    def files(self) -> list[Path]:
+        """The video's file, or its folder's pictures with 2 before 10."""
+        if not self.path.is_dir():
+            return [self.path]
+        folder = self.path / "img" if (self.path / "img").is_dir() else self.path  # as in OTB
+        pictures = [
+            path
+            for path in folder.iterdir()
+            if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "." and not path.is_dir()
+        ]
+        if not pictures:
+            raise ValueError(f"{self.path} holds no pictures")
+        numbered = [path for path in pictures if re.search(r"\d", path.stem)]
+        # Among numbered frames, a picture with no number is a cover or a thumbnail.
+        return sorted(numbered if 2 * len(numbered) > len(pictures) else pictures, key=_natural_key)
+
+    def _read_pictures(self) -> Iterator[TimedFrame]:
+        pictures: Iterator[Array]
+        if self.path.is_dir():
+            files = self.files()
+            n_frames, pictures = len(files), map(read_image, files[self.start :])
+        elif (first := load_image(self.path, channel_axis=self._find_stack_bands())).n_pages > 1:
+            n_frames = first.n_pages
+            pictures = (read_image(self.path, page=n) for n in range(self.start, n_frames))
+        else:
+            stack = first.bands_last.reshape(-1, *first.bands_last.shape[-3:])
+            stack = stack[..., 0] if stack.shape[-1] == 1 else stack
+            n_frames, pictures = len(stack), iter(stack[self.start :])
+        for number, pixels in enumerate(pictures, self.start):
+            yield TimedFrame(number, self._find_time(number), pixels, n_frames)
+
+    def _find_stack_bands(self) -> ChannelAxis:
+        is_grey = self.path.suffix.lower() == ".npy" and np.load(self.path, "r").ndim == 3
+        return None if is_grey else "auto"
+
+    def _find_time(self, number: int) -> Fraction:
+        return number / Fraction(self.fps or _USUAL_FPS)
+
+
+def read_video(
+    path: PathLike, *, start: int = 0, end: int | None = None, fps: float | None = None
+) -> Video:
+    """The upright frames of a video, grey or RGB at its own depth, read as they are asked for.
+
+    Parameters
+    ----------
+    path : path
+        A video file, which needs the ``video`` extra; a folder of pictures, taken in natural
+        order; or a TIFF or NPY stack.
+    start, end : int
+        The first and the last frame to give, counted from 0.
+    fps : float
+        Frames a second. If not given, a video has its own times, and pictures come at 30.
+    """
+    start = check_count("start", start, least=0)
+    if end is not None and check_count("end", end, least=0) < start:
+        raise OptionError(f"end must not come before the start, but is {end}")
+    Path(path).stat()  # so that a wrong path is not taken for an empty clip
+    return Video(Path(path), start, end, None if fps is None else check_positive("fps", fps))
+
+
+def _natural_key(path: Path) -> tuple[list[int | str], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], path.name
