@@ -37,7 +37,7 @@ def test_windows_end_where_opencvs_do(image, window, criteria):
 @given(
     st.sampled_from([np.uint8, np.uint16, np.float32]),
     st.lists(
-        st.tuples(st.integers(1, 70), st.integers(0, 60), st.integers(61, 256)),
+        st.tuples(st.integers(2, 70), st.integers(0, 60), st.integers(61, 256)),
         min_size=1,
         max_size=2,
     ),

@@ -21,7 +21,7 @@ def test_the_classic_tracker_takes_the_published_steps(seed, kernel):
     poses = [(*start, 30, 22, 0), (*start + np.array([5, -3]), 30, 22, 0)]
     frames, truth = film(poses, shape=(60, 70), seed=seed)
     first, second = ms.track(frames, truth[0], method="classic", kernel=kernel)
-    tolerance = 0.005 * np.sqrt((first.box[2] + 1) * (first.box[3] + 1))
+    tolerance = 0.0005 * (first.box[2] + 1) * (first.box[3] + 1)
     middle, likeness = naive.kernel_track(
         *frames, first.box, gaussian=kernel == "gaussian", tolerance=tolerance
     )

@@ -21,10 +21,10 @@ from modeseek.tracking._histogram import (
 )
 from modeseek.tracking._state import Pose, TrackState
 
-_SAMPLES = 1500
+_SAMPLES = 600
 _MAX_STEPS, _MAX_HALVINGS = 20, 4
 # The paper's half a pixel is too coarse for a small target, whose steps are all shorter.
-_TOLERANCE, _TOLERANCE_SHARE = 0.5, 0.01
+_TOLERANCE, _TOLERANCE_SHARE = 0.5, 0.002
 _TRAVEL = 3  # half-axes in a frame
 
 
@@ -57,7 +57,7 @@ def _climb(
     crop: Crop, start: Ellipse, target: Histogram, sums: Array
 ) -> tuple[float, float, float]:
     x, y, reach_x, reach_y, stride = start
-    tolerance = min(_TOLERANCE_SHARE * math.sqrt(reach_x * reach_y), _TOLERANCE)
+    tolerance = min(_TOLERANCE_SHARE * reach_x * reach_y, _TOLERANCE)
     likeness = compare(crop, start, target, sums)
     for _ in range(_MAX_STEPS):
         mass = step_x = step_y = 0.0
