@@ -21,7 +21,7 @@ from modeseek.tracking._histogram import (
 )
 from modeseek.tracking._state import Pose, TrackState
 
-_SAMPLES = 600
+_SAMPLES = 1500
 _MAX_STEPS, _MAX_HALVINGS = 20, 4
 # The paper's half a pixel is too coarse for a small target, whose steps are all shorter.
 _TOLERANCE, _TOLERANCE_SHARE = 0.5, 0.002
