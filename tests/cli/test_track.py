@@ -50,6 +50,10 @@ def test_a_stretch_is_scored_against_its_own_frames(succeed, fail):
     expected = scores(succeed("score t.csv --truth truth.txt"))
     assert expected[0] > 0.8
     assert scores(succeed("score t.csv --truth otb.txt --origin 1")) == expected
+    for first in (0, 1):
+        numbered = np.c_[np.arange(20) + first, TRUTH]
+        np.savetxt("numbered.txt", numbered, header="frame x y w h", comments="")
+        assert scores(succeed("score t.csv --truth numbered.txt")) == expected
     Path("gap.txt").write_text("1,2,3,4\n" * 9 + ",,,\n" + "1,2,3,4\n" * 10)
     assert "row 10 is empty" in fail("score t.csv --truth gap.txt")
     np.savetxt("short.txt", TRUTH[:7])

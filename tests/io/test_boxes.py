@@ -19,7 +19,7 @@ BOXES = [[10, 20, 30, 40], [11.5, 21, 30, 42]]
         "x1,y1,x2,y2\n10,20,40,60\n11.5,21,41.5,63\n",
         "xmin,xmax,ymin,ymax\n10,40,20,60\n11.5,41.5,21,63\n",
         "x_center,y_center,width,height\n25,40,30,40\n26.5,42,30,42\n",
-        "左,上,宽,高\n10,20,30,40\n11.5,21,30,42\n",
+        "X,Y,BX,BY,Width,Height\n25,40,10,20,30,40\n26.5,42,11.5,21,30,42\n",
     ],
 )
 def test_boxes_however_they_are_written(tmp_path, text):
@@ -38,7 +38,7 @@ def test_a_frame_with_no_box_keeps_its_place(tmp_path, gap):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1,2,3\n4,5,6\n", "has 3 columns"), ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3.*missing")],
+    [("1,2,3\n4,5,6\n", "has 3 columns"), ("top,left,across,down\n1,2,3,4\n", "header must name"), ("frame,x,y,w,h\n1,2,3,4,5\n1,2,3,4,5\n", "several boxes for frame 1"), ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3.*missing")],
 )
 def test_what_is_no_box_is_refused(tmp_path, text, message):
     (tmp_path / "a.txt").write_text(text)

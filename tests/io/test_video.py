@@ -83,7 +83,7 @@ def test_a_stretch_has_the_numbers_and_times_of_the_whole(tmp_path):
 
 
 def test_a_folder_is_read_in_natural_order_without_its_strays(tmp_path):
-    for name, frame in zip(["f1.png", "F2.PNG", "f10.png", "cover.png"], FRAMES, strict=False):
+    for name, frame in zip(["f2.25.png", "F2.5.PNG", "f10.png", "cover.png"], FRAMES, strict=False):
         ms.io.write_image(tmp_path / name, frame)
     (tmp_path / "Thumbs.db").touch()
     (tmp_path / "._f1.png").touch()
@@ -102,7 +102,7 @@ def test_stacks_are_videos(tmp_path, frames):
 def test_what_is_no_video_is_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"gone\.mp4"):
         ms.io.read_video(tmp_path / "gone.mp4")
-    for name in ("notes.txt", "notes.mp4"):
+    for name in ("notes.txt", "notes.mp4", "notes.npy"):
         (tmp_path / name).write_text("1,2,3,4\n" * 500)
-        with pytest.raises(ValueError, match=f"{name}.*video"):
+        with pytest.raises(ValueError, match=f"{name}: cannot be read"):
             list(ms.io.read_video(tmp_path / name))

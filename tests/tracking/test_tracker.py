@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import modeseek as ms
 
-from cases import SQUARE, film
+from cases import PHOTO, SQUARE, film
 
 METHODS = ["fused", "classic", "particle"]
 WALK = film([(60 + 3 * n, 70 + n, 40, 28, 0) for n in range(30)])
@@ -107,6 +107,30 @@ def test_a_target_that_walks_out_is_lost_and_one_behind_a_wall_comes_out():
     assert all(state.lost for state in states[26:35] + states[77:])
     assert overlaps(truth, states)[48:64].min() > 0.7
     assert states[-1].box[2:] == pytest.approx((30, 30), rel=0.25)
+
+
+def plain_film(boxes, light=lambda _: 1):
+    for number, (x, y, width, height) in enumerate(np.rint(boxes).astype(int)):
+        frame = PHOTO.copy()
+        frame[y : y + height, x : x + width] = 32, 64, 224
+        yield (frame * light(number)).astype(np.uint8)
+
+
+def test_a_plain_target_is_kept_as_the_light_fades():
+    truth = [(20 + 2 * n, 60, 24, 30) for n in range(50)]
+    states = ms.track(plain_film(truth, lambda n: 1 - n / 120), truth[0])
+    assert overlaps(truth, states).min() > 0.8
+
+
+def test_a_plain_target_comes_out_of_hiding_at_its_full_size():
+    frames = np.array([np.roll(SQUARE.repeat(2, 0).repeat(2, 1), n - 50, 1) for n in range(125)])
+    frames[..., 50:100] = 90
+    assert ms.track(frames, (10, 40, 20, 20))[-1].box == pytest.approx((134, 40, 20, 20), abs=3)
+
+
+def test_a_target_that_returns_larger_is_found():
+    frames, truth = film([(40, 40, 30, 24, 0)] * 5 + [None] * 5 + [(170, 120, 48, 38, 0)] * 10)
+    assert overlaps(truth, ms.track(frames, truth[0]))[-1] > 0.8
 
 
 def test_a_flat_disc_keeps_its_size():

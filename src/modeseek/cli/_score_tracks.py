@@ -50,22 +50,22 @@ def _split(rows: Boxes) -> list[Boxes]:
 
 
 def _pair(truth_path: Path, truth: Boxes, path: Path, found: Boxes) -> tuple[Array, Array]:
-    if len(truth.boxes) == len(found.boxes) and not (truth.is_own and found.is_own):
-        return truth.boxes, found.boxes
-    if truth.frames is None and truth.empty_row:
-        raise ValueError(
-            f"{truth_path}: row {truth.empty_row} is empty; "
-            "delete it, or write NaN for each number if it is a frame with no box"
-        )
-    known = np.arange(len(truth.boxes)) if truth.frames is None else truth.frames
-    # Others may count frames from 1, so only a file that starts at 0 can be matched by number.
-    if found.frames is not None and found.is_own and (truth.is_own or known[0] == 0):
-        _, in_truth, in_track = np.intersect1d(known, found.frames, return_indices=True)
-        is_sparse = truth.frames is not None and len(in_truth) > 0
-        if len(in_track) == len(found.boxes) or is_sparse:
-            if len(in_truth) < max(len(known), len(found.boxes)):
-                say(f"scoring the {count(len(in_truth), 'frame')} that both files have")
-            return truth.boxes[in_truth], found.boxes[in_track]
-    raise ValueError(
-        f"{path} has {count(len(found.boxes), 'frame')}, but {truth_path} has {len(known):,}"
-    )
+    """By frame number where both files settle it, and otherwise row by row."""
+    n_true, n_found = len(truth.boxes), len(found.boxes)
+    if truth.frames is None or found.frames is None:
+        if n_true == n_found:
+            return truth.boxes, found.boxes
+        if truth.frames is None and truth.empty_row:
+            raise ValueError(
+                f"{truth_path}: row {truth.empty_row} is empty; "
+                "delete it, or write NaN for each number if it is a frame with no box"
+            )
+        if found.frames is None or found.frames[-1] >= n_true:
+            raise ValueError(f"{path} has {count(n_found, 'frame')}, but {truth_path} has {n_true:,}")
+    known = np.arange(n_true) if truth.frames is None else truth.frames
+    _, in_truth, in_track = np.intersect1d(known, found.frames, return_indices=True)
+    if not len(in_truth):
+        raise ValueError(f"{path} and {truth_path} have no frame in common")
+    if len(in_truth) < max(n_true, n_found):
+        say(f"scoring the {count(len(in_truth), 'frame')} that both files have")
+    return truth.boxes[in_truth], found.boxes[in_track]

@@ -17,7 +17,7 @@ from modeseek.tracking._state import TrackState
 TRACK_HEADER = "frame,time,target,x,y,width,height,angle,score,lost\n"
 
 # The names that each part of a box goes by, across and then down.
-_STARTS = ("x|x0|x1|xmin|left|xtl", "y|y0|y1|ymin|top|ytl")
+_STARTS = ("b?x|x0|x1|xmin|left|xtl", "b?y|y0|y1|ymin|top|ytl")
 _SIZES = ("w|width", "h|height")
 _ENDS = ("x1|x2|xmax|right|xbr", "y1|y2|ymax|bottom|ybr")
 _MIDDLES = ("cx|xc|xcent(er|re)|cent(er|re)x", "cy|yc|ycent(er|re)|cent(er|re)y")
@@ -28,9 +28,8 @@ class Boxes(NamedTuple):
     """The rows of a box file."""
 
     boxes: Array  # (rows, 4) of x, y, width and height from 0, with NaN where there is none
-    frames: Array | None  # the number of each row's frame, if the file gives it
+    frames: Array | None  # the number of each row's frame from 0, if the file gives it
     targets: Array | None  # likewise
-    is_own: bool  # whether `modeseek track` wrote it, so that its frames count from 0
     empty_row: int | None  # the first that was skipped between boxes, from 1
 
 
@@ -49,6 +48,7 @@ def read_boxes(path: PathLike, *, origin: int = 0, encoding: str = "utf-8") -> B
     Without a header, four columns are x, y, width and height, and eight are VOT's corners, which
     give the upright box round them. A header may name corners or middles instead. `origin` is 1
     if pixels count from 1, as in OTB; it does not apply to the output of ``modeseek track``.
+    In other files, frames numbered 1, 2, 3 and so on are taken to count from 1.
     """
     check_choice("origin", origin, (0, 1))
     table = read_table(Path(path), encoding=encoding)
@@ -57,16 +57,32 @@ def read_boxes(path: PathLike, *, origin: int = 0, encoding: str = "utf-8") -> B
         _read_whole_numbers(table, column[0]) if (column := _find(names, [pattern])) else None
         for pattern in ("frame(id|no|number|index)?", "target|(target|track|object)id")
     )
+    if targets is None and frames is not None and "id" in names and len(set(frames)) < len(frames):
+        targets = _read_whole_numbers(table, names.index("id"))
     n_boxed = len(names) - (frames is not None) - (targets is not None)
     boxes = None if n_boxed == 8 and "y4" in names else _read_named(table, names)
     if boxes is None:
         boxes = _read_in_order(table, names)
     is_own = {"frame", "time", "target", "lost"} <= set(names)
     boxes[:, :2] -= 0 if is_own else origin
+    if frames is not None:
+        _refuse_repeats(table, frames, targets)
+        is_from_one = frames.min() == 1 and frames.max() == len(set(frames)) and not is_own
+        frames -= is_from_one
     steps = np.diff(table.layout.data)
     gaps = np.flatnonzero(steps > steps.min(initial=2))  # some programs leave every other line
     empty_row = table.layout.data[gaps[0]] + 2 if len(gaps) else None
-    return Boxes(boxes, frames, targets, is_own, empty_row)
+    return Boxes(boxes, frames, targets, empty_row)
+
+
+def _refuse_repeats(table: Table, frames: Array, targets: Array | None) -> None:
+    keys = frames if targets is None else frames + 1j * targets
+    values, counts = np.unique(keys, return_counts=True)
+    if counts.max() > 1:
+        raise ValueError(
+            f"{table.path} has several boxes for frame {values[counts.argmax()].real:.0f}; "
+            "number them in a column named target"
+        )
 
 
 def _find(names: list[str], patterns: Sequence[str]) -> list[int] | None:
@@ -94,6 +110,11 @@ def _read_named(table: Table, names: list[str]) -> Array | None:
 
 def _read_in_order(table: Table, names: list[str]) -> Array:
     columns = [at for at, name in enumerate(names) if not name.startswith("frame")]
+    if not all(re.fullmatch(r"[xy]?\d+", names[at]) for at in columns):
+        raise ValueError(
+            f"{table.path}: its header must name x, y, width and height, "
+            f"or xmin, ymin, xmax and ymax, but has {', '.join(table.names[:12])}"
+        )
     if len(columns) not in (4, 8):
         raise ValueError(
             f"{table.path} has {len(columns)} columns; a box file has 4 (x, y, width, height), "

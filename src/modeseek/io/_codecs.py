@@ -67,6 +67,8 @@ def _decode(av: Any, container: Any, stream: Any, step: float) -> Iterator[Any]:
             if (stamp := packet.pts or packet.dts) is not None:
                 reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == stream.index:
+                if packet.is_corrupt:  # frames would be dropped, and the rest misnumbered
+                    raise ValueError("it is damaged")
                 n_packets += packet.size > 0
                 yield from packet.decode()
     except av.FFmpegError:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from modeseek._arrays import Array, ChannelAxis
 from modeseek._checks import OptionError, check_count, check_positive
-from modeseek.io._read import IMAGE_SUFFIXES, PathLike, load_image, read_image
+from modeseek.io._read import IMAGE_SUFFIXES, PathLike, load_image, read_image, reading
 
 _USUAL_FPS = 30
 _STACK_SUFFIXES = (".tif", ".tiff", ".npy")
@@ -69,7 +70,7 @@ class Video:
             raise ValueError(f"{self.path} holds no pictures")
         numbered = [path for path in pictures if re.search(r"\d", path.stem)]
         # Among numbered frames, a picture with no number is a cover or a thumbnail.
-        return sorted(numbered if 2 * len(numbered) > len(pictures) else pictures, key=_natural_key)
+        return _sort_naturally(numbered if 2 * len(numbered) > len(pictures) else pictures)
 
     def _read_pictures(self) -> Iterator[TimedFrame]:
         pictures: Iterator[Array]
@@ -82,13 +83,20 @@ class Video:
         else:
             stack = first.bands_last.reshape(-1, *first.bands_last.shape[-3:])
             stack = stack[..., 0] if stack.shape[-1] == 1 else stack
+            if stack.shape[3:] not in ((), (3,), (4,)):
+                raise ValueError(
+                    f"{self.path}: a stack must be (frames, rows, columns), with 3 bands last if "
+                    f"it is in colour, but its shape is {first.pixels.shape}"
+                )
             n_frames, pictures = len(stack), iter(stack[self.start :])
         for number, pixels in enumerate(pictures, self.start):
             yield TimedFrame(number, self._find_time(number), pixels, n_frames)
 
     def _find_stack_bands(self) -> ChannelAxis:
-        is_grey = self.path.suffix.lower() == ".npy" and np.load(self.path, "r").ndim == 3
-        return None if is_grey else "auto"
+        if self.path.suffix.lower() != ".npy":
+            return "auto"
+        with reading(self.path):
+            return None if np.load(self.path, "r").ndim == 3 else -1
 
     def _find_time(self, number: int) -> Fraction:
         return number / Fraction(self.fps or _USUAL_FPS)
@@ -116,6 +124,12 @@ def read_video(
     return Video(Path(path), start, end, None if fps is None else check_positive("fps", fps))
 
 
-def _natural_key(path: Path) -> tuple[list[int | str], str]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)], path.name
+def _sort_naturally(paths: list[Path]) -> list[Path]:
+    def split(path: Path, number: str) -> tuple[Decimal | str, ...]:
+        parts = re.split(number, path.stem.casefold())
+        return tuple(Decimal(part) if at % 2 else part for at, part in enumerate(parts))
+
+    # Where 1.1 and 1.10 both occur, the point only separates two counters.
+    decimal, whole = r"(\d+(?:\.\d+)?)", r"(\d+)"
+    n_decimal, n_whole = (len({split(path, kind) for path in paths}) for kind in (decimal, whole))
+    return sorted(paths, key=lambda p: (split(p, whole if n_decimal < n_whole else decimal), p.name))

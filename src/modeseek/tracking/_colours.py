@@ -3,14 +3,15 @@
 import numpy as np
 
 from modeseek._arrays import Array
-from modeseek._jit import kernel
-from modeseek.tracking._frame import Frame
-from modeseek.tracking._sampling import OUTSIDE, Grid, sample_colours
+from modeseek._jit import index, kernel
+from modeseek.tracking._frame import LEVELS, Frame
+from modeseek.tracking._sampling import OUTSIDE, Grid, interpolate, sample_colours
 from modeseek.tracking._state import Pose
 
 _SAMPLES = 32  # across the target; the surround is twice as wide
 _INSIDE = slice(_SAMPLES // 2, 3 * _SAMPLES // 2)
-_RARE = 1e-3
+_RARE, _LEAK = 1e-3, 0.15
+_MARGIN = 1.25
 _LEAST_SLANT, _MOST_SLANT = 0.3, 0.98
 
 
@@ -25,6 +26,17 @@ class ColourModel:
     def learn(self, frame: Frame, pose: Pose, rate: float) -> None:
         """Blend in the colours at `pose`."""
         _blend(_sample_bins(frame, pose), np.float32(rate), self._histograms, self.likelihoods)
+
+    def sample(self, frame: Frame, pose: Pose, warps: Array, n_samples: int) -> Array:
+        """Squares of likelihoods over the target, for each change of log width, log height and turn."""
+        # Upright in the target's own frame, with square pixels, so that a turn is a turn.
+        step = (pose.width * pose.height) ** 0.5 / _SAMPLES
+        side = min(int(2 * max(pose.width, pose.height) / step), 4 * _SAMPLES)
+        grid = Grid(pose.x, pose.y, step, step, pose.turn)
+        plane = self.likelihoods[sample_colours(frame, grid, (side, side))[0]]
+        steps = np.exp(warps[:, :2]) * pose[2:4] * (_MARGIN / n_samples / step)
+        grids = np.column_stack([np.full((len(warps), 2), side / 2), steps, warps[:, 2]])
+        return interpolate(plane, 0, 0, 1, grids, (n_samples, n_samples))
 
     def find_slant(self, frame: Frame, pose: Pose) -> float:
         """The correlation of x and y over the target's own colours, if it is plainly tilted."""
@@ -54,6 +66,21 @@ def _blend(bins: Array, rate: np.float32, histograms: Array, likelihoods: Array)
             share += gain * np.float32(counts[part, at])
             # Left to fade for ever, a share would turn subnormal, and slow.
             histograms[part, at] = share if share > np.float32(1e-9) else np.float32(0)
+    target, ring = _soften(histograms[0]), _soften(histograms[1])
     for at in range(OUTSIDE):
-        both = histograms[0, at] + histograms[1, at] + np.float32(_RARE)
-        likelihoods[at] = histograms[0, at] / both
+        likelihoods[at] = target[at] / (target[at] + ring[at] + np.float32(_RARE))
+
+
+@kernel
+def _soften(shares: Array) -> Array:
+    """Leak into neighbouring bins, so that a plain colour may drift across the edge of its own."""
+    for step in (1, LEVELS, LEVELS**2):
+        softer = shares.copy()
+        for at in range(OUTSIDE - step):
+            leak = np.float32(_LEAK if (at + step) & (step * (LEVELS - 1)) else 0)
+            softer[index(at)] += leak * shares[index(at + step)]
+        for at in range(OUTSIDE - step):
+            leak = np.float32(_LEAK if (at + step) & (step * (LEVELS - 1)) else 0)
+            softer[index(at + step)] += leak * shares[index(at)]
+        shares = softer
+    return shares

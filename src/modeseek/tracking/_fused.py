@@ -1,5 +1,7 @@
 """The default tracker: when to trust what it sees, when to learn, and when to search."""
 
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from modeseek._arrays import Array
@@ -10,7 +12,7 @@ from modeseek.tracking._kalman import Kalman
 from modeseek.tracking._sampling import Grid
 from modeseek.tracking._search import Search
 from modeseek.tracking._shape import ShapeModel
-from modeseek.tracking._state import Pose, TrackState
+from modeseek.tracking._state import Outline, Pose, TrackState
 from modeseek.tracking._surface import Fusion, Peak
 from modeseek.tracking._template import TAPER, Template
 
@@ -20,7 +22,12 @@ _KEPT, _RESUMED, _FOUND = 0.45, 0.55, 0.7
 _FAMILIAR, _LESSON_INTERVAL = 0.9, 3
 _USUAL_RATE, _COLOUR_RATE = 0.05, 0.04
 _FIRST_SHARE = 0.4  # no later frame matches the template as the one that taught it does
-_COLOUR_WEIGHT, _FAINTEST = 1.5, 0.1
+_COLOUR_WEIGHT, _FAINTEST, _PLAIN_MATCH = 1.5, 0.1, 0.45
+# Once a target has been lost for a few frames, it is also sought at other sizes, in turn.
+_OTHER_SIZES, _PATIENCE = (1.45, 0.7), 4
+_OTHER_SIZE_TRUST = 0.7
+_EMERGING = 25  # frames for which a target that is back keeps its shape, as part may be hidden
+_MEMORY, _SHRUNK = 40, 1.15  # frames, and a ratio of areas
 
 
 class Sighting(NamedTuple):
@@ -41,7 +48,9 @@ class Usual:
         """The evidence as a share of the usual. Richer colour cannot make up for the wrong form."""
         weight = _COLOUR_WEIGHT * self._colour**2  # colour counts where it is distinctive
         evidence = peak.template + weight * min(peak.colour, self._colour)
-        return evidence / max(self._template + weight * self._colour, _FAINTEST)
+        both = evidence / max(self._template + weight * self._colour, _FAINTEST)
+        # A plain match of form is enough by itself, as when the light changes.
+        return max(both, peak.template / max(self._template, _PLAIN_MATCH))
 
     def learn(self, peak: Peak) -> None:
         self._template += _USUAL_RATE * (peak.template - self._template)
@@ -54,21 +63,23 @@ class FusedTracker:
     def __init__(self, frame: Frame, pose: Pose) -> None:
         self._pose, self._motion = pose, Kalman(pose.x, pose.y)
         self._colours = ColourModel(frame, pose)
-        self._slant = self._colours.find_slant(frame, pose)
-        self._shape = ShapeModel(frame, pose)
+        self._outline = Outline.of(pose, self._colours.find_slant(frame, pose))
+        self._shape = ShapeModel(frame, pose, self._colours)
         self._template = Template(pose.width / pose.height)
         self._template.learn(self._describe(frame, pose)[1], is_first=True)
         self._fusion = Fusion(TAPER.shape, self._template.cells)
-        self._search: Search | None = None
+        self._searches: dict[float, Search] = {}
+        self._emerging_until = 0
+        self._n_searches, self._recent = 0, deque([pose], _MEMORY)
         self._n_sightings, self._usual = 0, Usual(self._find_peak(frame, pose)[1])
-        self.state = pose.report(1.0, lost=False, slant=self._slant)
+        self.state = pose.report(1.0, lost=False, first=self._outline)
 
     @property
     def likelihoods(self) -> Array:
         return self._colours.likelihoods
 
     def update(self, frame: Frame) -> TrackState:
-        expected = self._within(frame, *self._motion.predict())
+        expected = _within(frame, self._pose, *self._motion.predict())
         best = self._look(frame, expected)
         if best.score >= (_RESUMED if self.state.lost else _KEPT):
             self._motion.correct(best.pose.x, best.pose.y)
@@ -76,24 +87,28 @@ class FusedTracker:
             best, self._motion = found, Kalman(found.pose.x, found.pose.y)
         else:
             self._motion.coast()
-            self.state = expected.report(best.score, lost=True, slant=self._slant)
+            self.state = expected.report(best.score, lost=True, first=self._outline)
             return self.state
         self._learn(frame, best)
-        self.state = self._pose.report(best.score, lost=False, slant=self._slant)
+        self.state = self._pose.report(best.score, lost=False, first=self._outline)
         return self.state
 
     def _learn(self, frame: Frame, sighting: Sighting) -> None:
-        self._pose = self._shape.refit(frame, sighting.pose)
+        if self._n_searches >= _PATIENCE and sighting.pose.width == self._pose.width:
+            self._emerging_until = self._n_sightings + _EMERGING
+        is_emerging = self._n_sightings < self._emerging_until
+        self._pose = sighting.pose if is_emerging else self._shape.refit(frame, sighting.pose)
+        self._recent.append(self._pose)
         self._n_sightings += 1
         if self._n_sightings % _LESSON_INTERVAL == 0 or sighting.score < _FAMILIAR:
             self._colours.learn(frame, self._pose, _COLOUR_RATE)
             self._template.learn(self._describe(frame, self._pose)[1])
         self._usual.learn(sighting.peak)
-        self._search = None
+        self._searches, self._n_searches = {}, 0
 
     def _look(self, frame: Frame, pose: Pose) -> Sighting:
         grid, peak = self._find_peak(frame, pose)
-        place = self._within(frame, *grid.locate(peak.across, peak.down))
+        place = _within(frame, pose, *grid.locate(peak.across, peak.down))
         return Sighting(self._usual.score(peak), place, peak)
 
     def _find_peak(self, frame: Frame, pose: Pose) -> tuple[Grid, Peak]:
@@ -101,15 +116,33 @@ class FusedTracker:
         return grid, next(self._fusion.find_peaks(self._template.respond(features), likely))
 
     def _look_everywhere(self, frame: Frame) -> Sighting:
-        if self._search is None:
-            self._search = Search(frame, self._pose, self._template, self.likelihoods)
-        places = self._search.propose(frame)
-        return max(self._look(frame, self._within(frame, *place)) for place in places)
+        self._n_searches += 1
+        if self._n_searches == _PATIENCE:
+            self._restore_size()
+        sizes = [1.0]
+        if self._n_searches > _PATIENCE:
+            sizes.append(_OTHER_SIZES[self._n_searches % len(_OTHER_SIZES)])
+        return max(sighting for size in sizes for sighting in self._search(frame, size))
+
+    def _restore_size(self) -> None:
+        """A target that shrank just before it vanished was sliding out of sight."""
+        largest = max(self._recent, key=lambda pose: pose.width * pose.height)
+        if largest.width * largest.height > _SHRUNK * self._pose.width * self._pose.height:
+            self._pose, self._searches = largest.at(self._pose.x, self._pose.y), {}
+
+    def _search(self, frame: Frame, size: float) -> Iterator[Sighting]:
+        pose = self._pose._replace(width=size * self._pose.width, height=size * self._pose.height)
+        if size not in self._searches:
+            self._searches[size] = Search(frame, pose, self._template, self.likelihoods)
+        for place in self._searches[size].propose(frame):
+            found = self._look(frame, _within(frame, pose, *place))
+            yield found._replace(score=found.score * (1 if size == 1 else _OTHER_SIZE_TRUST))
 
     def _describe(self, frame: Frame, pose: Pose) -> tuple[Grid, Array, Array]:
         grid = Grid.over(pose, *self._template.cells)
         return grid, *describe_window(frame, grid, TAPER, self.likelihoods)
 
-    def _within(self, frame: Frame, x: float, y: float) -> Pose:
-        height, width = frame.pixels.shape[:2]
-        return self._pose.at(min(max(x, 0.0), float(width)), min(max(y, 0.0), float(height)))
+
+def _within(frame: Frame, pose: Pose, x: float, y: float) -> Pose:
+    height, width = frame.pixels.shape[:2]
+    return pose.at(min(max(x, 0.0), float(width)), min(max(y, 0.0), float(height)))

@@ -51,7 +51,7 @@ def sample_grey(frame: Frame, grids: Array, shape: tuple[int, int]) -> Array:
     crop = frame.crop(x, y, reach_x, reach_y)
     rows, columns = span(y, reach_y, frame.pixels.shape[0]), span(x, reach_x, frame.pixels.shape[1])
     grey = _shrink(crop, constant(crop.pixels.shape[2]), frame.mix, rows, columns, block)
-    return _interpolate(grey, columns[0], rows[0], block, grids, shape)
+    return interpolate(grey, columns[0], rows[0], block, grids, shape)
 
 
 def sample_colours(frame: Frame, grid: Grid, shape: tuple[int, int]) -> tuple[Array, Array]:
@@ -127,7 +127,7 @@ def _tame(shade: np.float32) -> np.float32:
 
 
 @kernel
-def _interpolate(
+def interpolate(
     grey: Array, left: int, top: int, block: int, grids: Array, shape: tuple[int, int]
 ) -> Array:
     """Bilinear samples. Those past the edge repeat it."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from modeseek._arrays import Array
+from modeseek.tracking._colours import ColourModel
 from modeseek.tracking._frame import Frame
 from modeseek.tracking._gradients import CELL, N_GRADIENT_CHANNELS, describe_gradients, patch_side
 from modeseek.tracking._sampling import Grid, sample_grey
@@ -25,6 +26,7 @@ _WAVES[0] /= 2
 _WAVES /= _WAVES[:, 0].sum()
 
 _CELLS, _MOST_STRETCH = 6, 5 / 3
+_COLOUR_SAMPLES, _COLOUR_WEIGHT = 14, 1.8
 _RATE, _RIDGE = 0.025, 0.01
 _SMALLEST = 4.0  # pixels
 
@@ -32,7 +34,8 @@ _SMALLEST = 4.0  # pixels
 class ShapeModel:
     """The mean spectra of the target's gradients along the three ways that its shape can vary."""
 
-    def __init__(self, frame: Frame, pose: Pose) -> None:
+    def __init__(self, frame: Frame, pose: Pose, colours: ColourModel) -> None:
+        self._colours = colours
         stretch = min(max(math.sqrt(pose.width / pose.height), 1 / _MOST_STRETCH), _MOST_STRETCH)
         self._cells = round(_CELLS / stretch), round(_CELLS * stretch)
         self._smallest = min(_SMALLEST, pose.width, pose.height)
@@ -65,4 +68,8 @@ class ShapeModel:
         patches = sample_grey(frame, grids, (patch_side(n_rows), patch_side(n_columns)))
         features = np.empty((len(grids), N_GRADIENT_CHANNELS, n_rows, n_columns), np.float32)
         describe_gradients(patches, features)
-        return fft.rfft(features.reshape(len(_STEPS), _N_POSES, -1) * _TAPER, axis=1)
+        # Colour gives the outline of a plain target, whose gradients the background's would drown.
+        likely = self._colours.sample(frame, pose, _OFFSETS, _COLOUR_SAMPLES)
+        parts = features, (likely - 0.5) * np.float32(_COLOUR_WEIGHT)
+        lines = np.concatenate([part.reshape(len(_STEPS), _N_POSES, -1) for part in parts], axis=2)
+        return fft.rfft(lines * _TAPER, axis=1)

@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 Box: TypeAlias = tuple[float, float, float, float]
 
+_NEARLY_ROUND = 0.15  # so that its long axis would flicker
+
 
 class TrackState(NamedTuple):
     """A target in one frame.
@@ -45,12 +47,27 @@ class Pose(NamedTuple):
     def at(self, x: float, y: float) -> "Pose":
         return Pose(x, y, self.width, self.height, self.turn)
 
-    def report(self, score: float, *, lost: bool, slant: float = 0.0) -> TrackState:
-        """The state of the ellipse in this box, whose x and y have the correlation `slant`."""
+    def report(self, score: float, *, lost: bool, first: "Outline | None" = None) -> TrackState:
+        """The state of the ellipse in this box: upright, unless its `first` outline was not."""
+        slant, tilt = first or Outline.of(self, 0.0)
         cos, sin = math.cos(self.turn), math.sin(self.turn)
         xx, yy, xy = self.width**2, self.height**2, slant * self.width * self.height
         width = math.sqrt(cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy)
         height = math.sqrt(sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy)
-        angle = round(math.degrees(math.atan2(2 * xy, xx - yy) / 2 + self.turn), 9) % 180
+        if math.hypot(2 * xy, xx - yy) > _NEARLY_ROUND * (xx + yy):
+            tilt = Outline.of(self, slant).tilt
+        angle = round(math.degrees(tilt + self.turn), 9) % 180
         box = self.x - width / 2, self.y - height / 2, width, height
         return TrackState(box, min(max(score, 0.0), 1.0), lost, angle)
+
+
+class Outline(NamedTuple):
+    """How an ellipse lies in its box."""
+
+    slant: float  # the correlation of x and y over it
+    tilt: float  # of its long axis, in radians
+
+    @staticmethod
+    def of(pose: Pose, slant: float) -> "Outline":
+        across = 2 * slant * pose.width * pose.height
+        return Outline(slant, math.atan2(across, pose.width**2 - pose.height**2) / 2)
