@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 from skimage import data
 
 STEP = np.full((16, 16, 3), 200, np.uint8)
@@ -61,3 +62,81 @@ def film(poses, *, shape=(180, 240), seed=0):
         frames.append(frame.clip(0, 255).astype(np.uint8))
         boxes.append(box)
     return frames, np.array(boxes)
+
+
+B = np.array([[0, 0], [0.25, 0], [0, 0.25], [10, 10], [10.25, 10], [10, 10.25]])
+
+
+def curves(kind, seed, n=None, noise=0.01):
+    """Points on two curves or three surfaces that meet, and which each is on."""
+    random = np.random.default_rng(seed)
+    n = n or {"spirals": 1000, "plane and lines": 600, "cone": 3000}.get(kind, 400)
+    (t, u), truth = random.uniform(-1, 1, (2, n)), np.arange(n) % 2
+    plane = {
+        "lines": t * 1j**truth * np.exp(0.4j),
+        "lines at 40 degrees": 1.3 * t * np.exp(0.7j * truth),
+        "parabolas": t + 1j * (t**2 + 0.35 * truth),
+        "spirals": 1.5 * t * np.exp(2.2j * abs(t)) * 1j**truth,
+        "arcs at 24 degrees": 1.2 * t * np.exp(1j * (0.8 * abs(t) + 0.21) * (2 * truth - 1)),
+    }
+    if kind in plane:
+        points = np.c_[plane[kind].real, plane[kind].imag]
+    elif kind == "cone":
+        truth = np.array([0, 0, 0, 1, 1, 2])[np.arange(n) % 6]
+        height = np.where(truth == 0, (u + 1) / 2, truth - 1)
+        radius = (2 - height) * np.where(truth == 0, 1, np.sqrt(abs(u)))
+        points = np.c_[radius * np.cos(np.pi * t), radius * np.sin(np.pi * t), height]
+    else:
+        truth = np.array([0, 0, 0, 0, 1, 2])[np.arange(n) % 6]
+        lines = t[:, None] * np.array([[0, 0, 0], [0.5, 0.2, 0.8], [-0.6, 0.3, 0.7]])[truth]
+        points = np.where(truth[:, None] == 0, np.c_[t, u, 0 * t], lines)
+    return points + random.normal(0, noise, points.shape), truth
+
+
+def three_classes(side=237):
+    """A ring and a wedge on a background, as 0, 1 and 2."""
+    y, x = np.indices((side, side)) / side
+    ring = abs(np.hypot(x - 0.33, y - 0.35) - 0.2) < 0.085
+    return np.where((x + y > 1.2) & (x < 0.95) & (y < 0.95), 2, ring)
+
+
+NOISES = ["gaussian", "skewed", "heavy tails", "impulses", "bimodal"]
+
+
+def add_noise(kind, classes, seed):
+    """An 8-bit picture of three classes."""
+    random, shape = np.random.default_rng(seed), classes.shape
+    levels, scales, noise = {
+        "gaussian": ([60, 120, 180], [20, 14, 22], random.normal(size=shape)),
+        "skewed": ([30, 95, 150], [16, 12, 13], random.gamma(2, size=shape)),
+        "heavy tails": ([70, 125, 180], [11, 9, 12], random.standard_t(3, shape)),
+        "impulses": ([70, 125, 180], [14, 14, 14], random.normal(size=shape)),
+        "bimodal": ([45, 125, 140], [14, 10, 11], random.normal(size=shape)),
+        "overlapping": ([30, 70, 110], [24, 20, 18], random.gamma(2, size=shape)),
+        "correlated": (
+            [60, 120, 180],
+            [70] * 3,
+            ndimage.gaussian_filter(random.normal(size=shape), 1),
+        ),
+    }[kind]
+    image = np.take(levels, classes) + np.take(scales, classes) * noise
+    if kind == "bimodal":
+        image += (classes == 2) * random.choice([-50, 40], shape)
+    if kind == "impulses":
+        image = np.where(random.random(shape) < 0.1, random.choice([0, 255], shape), image)
+    return image.round().clip(0, 255).astype(np.uint8)
+
+
+def rigid_tracks(sizes, seed=0, n_frames=20, noise=0.3):
+    """Features on bodies that tumble before a distant camera, and which body each is on."""
+    random, tracks = np.random.default_rng(seed), []
+    for size in sizes:
+        body, spin = random.normal(0, 40, (size, 3)), random.normal(0, 0.03, 3)
+        start, speed = random.uniform(100, 400, 2), random.normal(0, 3, 2)
+        views = [
+            Rotation.from_rotvec(n * spin).apply(body)[:, :2] + start + n * speed
+            for n in range(n_frames)
+        ]
+        tracks.append(np.stack(views, axis=1))
+    tracks = np.concatenate(tracks)
+    return tracks + random.normal(0, noise, tracks.shape), np.repeat(range(len(sizes)), sizes)

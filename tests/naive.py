@@ -147,3 +147,51 @@ def gradient_cells(patch):
     norms = np.sqrt(energy[1:, 1:] + energy[1:, :-1] + energy[:-1, 1:] + energy[:-1, :-1] + 1e-5)
     blocks = norms[1:, 1:], norms[1:, :-1], norms[:-1, 1:], norms[:-1, :-1]
     return sum(np.minimum(cells / norm, 0.2) for norm in blocks)
+
+
+def fuzzy_c_means(points, weights, centres, fuzziness, n_steps, bandwidth=None):
+    """The centres after so many steps, and the memberships there."""
+    for step in range(n_steps + 1):
+        distances, likeness = ((points[:, None] - centres) ** 2).sum(axis=2), 1
+        if bandwidth:
+            likeness = np.exp(-distances / (2 * bandwidth**2))
+            distances = 2 * (1 - likeness)
+        shares = distances ** (-1 / (fuzziness - 1))
+        shares /= shares.sum(axis=1, keepdims=True)
+        if step == n_steps:
+            return centres, shares
+        pulls = weights[:, None] * shares**fuzziness * likeness
+        centres = pulls.T @ points / pulls.sum(axis=0)[:, None]
+    return None
+
+
+def feature_space_step(kernel, shares, fuzziness):
+    """The next memberships of fuzzy c-means in a kernel's feature space."""
+    mixes = shares**fuzziness / (shares**fuzziness).sum(axis=0)
+    distances = (
+        kernel.diagonal()[:, None] - 2 * kernel @ mixes + (mixes.T @ kernel @ mixes).diagonal()
+    )
+    shares = distances ** (-1 / (fuzziness - 1))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def propagate_beliefs(evidence, valid, affinities, n_sweeps):
+    """Parallel belief propagation. `evidence` has a last axis of classes."""
+    pixels = set(map(tuple, np.argwhere(valid)))
+    links = [
+        (pixel, other, axis)
+        for pixel in pixels
+        for axis, step in enumerate(np.eye(3, dtype=int))
+        for other in (tuple(pixel + step), tuple(pixel - step))
+        if other in pixels
+    ]
+    messages, beliefs = {(a, b): 1 for a, b, _ in links}, evidence
+    for _ in range(n_sweeps):
+        cavities = {(a, b): beliefs[a] / messages[b, a] for a, b, _ in links}
+        messages = {
+            (a, b): affinities[axis] @ cavities[a, b] / cavities[a, b].sum() for a, b, axis in links
+        }
+        beliefs = evidence.copy()
+        for (_, pixel), message in messages.items():
+            beliefs[pixel] *= message
+    return beliefs / beliefs.sum(axis=-1, keepdims=True) * valid[..., None]

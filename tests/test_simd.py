@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from modeseek import _simd as simd
+from modeseek import _simd_math
 
 
 def test_totals_sums_each_vector():
@@ -34,16 +35,24 @@ def test_unsigned_lanes_saturate_and_widen():
     assert add(np.array([1, 2, 40000, 30000], np.uint16)).tolist() == [6, 65535 + 60000]
 
 
-def test_exp2_is_accurate():
+@pytest.mark.parametrize(
+    ("function", "reference", "values", "tolerance"),
+    [
+        (_simd_math.exp2, np.exp2, np.linspace(-100, 100, 8000, dtype=np.float32), 4e-6),
+        (_simd_math.exp, np.exp, np.linspace(-300, 700, 8000), 2e-13),
+        (_simd_math.log, np.log, np.geomspace(1e-300, 1e300, 8000), 1e-13),
+        (_simd_math.log, np.log, np.linspace(0.5, 2, 8000), 1e-13),
+    ],
+)
+def test_functions_of_lanes_are_accurate(function, reference, values, tolerance):
     @numba.njit
-    def exp2(values):
-        powers = np.empty_like(values)
+    def apply(values):
+        results = np.empty_like(values)
         for start in range(0, len(values), 8):
-            simd.store(powers, start, simd.exp2(simd.load(values, start, 8)))
-        return powers
+            simd.store(results, start, function(simd.load(values, start, 8)))
+        return results
 
-    values = np.linspace(-100, 100, 8000, dtype=np.float32)
-    np.testing.assert_allclose(exp2(values), np.exp2(values.astype(float)), rtol=4e-6)
+    np.testing.assert_allclose(apply(values), reference(values.astype(float)), rtol=tolerance)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")

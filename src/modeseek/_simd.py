@@ -1,7 +1,7 @@
 """Vector lanes for kernels.
 
 Window rows are too short for LLVM to vectorise by itself, so kernels say what a vector is. A
-vector takes ``+ - * & < <= >`` with another vector or a scalar, and ``v[i]`` reads a lane. The
+vector takes ``+ - * / & < <= >`` with another vector or a scalar, and ``v[i]`` reads a lane. The
 types are LLVM's portable ones, so the same source runs on AVX2, AVX-512 and Arm.
 
 The functions here run while a kernel compiles: each is given the *types* of its arguments, and
@@ -202,30 +202,6 @@ def floor(_: Any, vector: Any) -> _Lowering:
     return vector(vector), _emit_call("floor", vector)
 
 
-@_operation
-def _power_of_two(_: Any, exponent: Any) -> _Lowering:
-    """``2 ** exponent`` of float32 lanes that hold whole numbers from -126 to 127."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = ir.VectorType(_INT32, exponent.lanes)
-        biased = builder.add(builder.fptosi(args[0], bits), bits([127] * exponent.lanes))
-        return builder.bitcast(builder.shl(biased, bits([23] * exponent.lanes)), args[0].type)
-
-    return exponent(exponent), emit
-
-
-@helper
-def exp2(exponent: Vector) -> Vector:
-    """``2 ** exponent`` of float32 lanes from -126 to 127, to 4 parts in a million."""
-    whole = rint(exponent)
-    part = exponent - whole
-    series = multiply_add(part, 0.0013333558, 0.0096181291)  # Taylor's, of exp(part * ln 2)
-    series = multiply_add(series, part, 0.0555041087)
-    series = multiply_add(series, part, 0.2402265070)
-    series = multiply_add(series, part, 0.6931471806)
-    return multiply_add(series, part, 1.0) * _power_of_two(whole)
-
-
 @helper
 def maximum(a: Vector, b: Vector) -> Vector:
     """The larger in each lane."""
@@ -340,6 +316,7 @@ def _define_operator(functions: Sequence[Any], for_integers: str, for_floats: st
 _define_operator([operator.add, operator.iadd], "add", "fadd")
 _define_operator([operator.sub, operator.isub], "sub", "fsub")
 _define_operator([operator.mul, operator.imul], "mul", "fmul")
+_define_operator([operator.truediv], "sdiv", "fdiv")
 _define_operator([operator.and_], "and_", "and_")
 _define_operator([operator.lt], "<", "<")
 _define_operator([operator.le], "<=", "<=")

@@ -17,8 +17,8 @@ import modeseek as ms
 from modeseek.metrics import adjusted_rand_index
 
 import naive
+from cases import B
 
-B = np.array([[0, 0], [0.25, 0], [0, 0.25], [10, 10], [10.25, 10], [10, 10.25]])
 KERNELS = list(naive.WEIGHTS)
 VARIANTS = [
     {},

@@ -1,25 +1,23 @@
 """`MeanShift`, as a scikit-learn estimator."""
 
-import warnings
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClusterMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_choice, check_count, check_positive
 from modeseek.cluster._bandwidth import choose_bandwidth
+from modeseek.cluster._base import RowEstimator, warn_unconverged
 from modeseek.cluster._clustering import Algorithm, Clustering, Options
 from modeseek.cluster._density import Kernel
-from modeseek.cluster._points import check_finite, check_weights
+from modeseek.cluster._points import check_weights
 from modeseek.cluster._space import Frame, Metric, embed, from_chord, to_chord
 
 
-class MeanShift(ClusterMixin, BaseEstimator):
+class MeanShift(ClusterMixin, RowEstimator):
     """Cluster points by the modes of their density.
 
     With a given bandwidth, ``assign="nearest"`` and ``algorithm="exact"``, the centres and labels
@@ -128,7 +126,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the modes and label the rows. A weight of k is k copies of a row; `y` is ignored."""
         options = self._check_options()
-        all_points = embed(self._check_rows(X, reset=True), self.metric)
+        all_points = embed(np.asarray(self._read(X, reset=True), np.float64), self.metric)
         weights = check_weights(sample_weight, len(all_points))
         counts = weights > 0
         points, weights = (
@@ -145,8 +143,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
             frame.enter(points), weights, frame, options, self._place_seeds(frame)
         )
         if not clustering.converged:
-            message = f"some points were still moving after max_iter={self.max_iter} steps"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(f"some points were still moving after max_iter={self.max_iter} steps")
 
         self._clustering = clustering
         self.labels_ = clustering.labels
@@ -188,15 +185,9 @@ class MeanShift(ClusterMixin, BaseEstimator):
             )
         return Options(**{name: getattr(self, name) for name in Options._fields})
 
-    def _check_rows(self, X: ArrayLike, *, reset: bool) -> Array:
-        return check_finite(
-            validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-        )
-
     def _place_rows(self, X: ArrayLike) -> Array:
-        check_is_fitted(self, "labels_")
-        frame = self._clustering.density.frame
-        return frame.enter(embed(self._check_rows(X, reset=False), frame.metric))
+        points, frame = self._read_new(X), self._clustering.density.frame
+        return frame.enter(embed(np.asarray(points, np.float64), frame.metric))
 
     def _place_seeds(self, frame: Frame) -> Array | None:
         if self.seeds is None:

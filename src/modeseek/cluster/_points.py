@@ -12,7 +12,9 @@ def check_finite(points: Array, name: str = "X") -> Array:
     """`points`, if they are within the limit and none has NaN or infinity."""
     if len(points) > MAX_ROWS:
         raise ValueError(f"{name} has {len(points):,} rows; the limit is {MAX_ROWS:,}")
-    if not (finite := np.isfinite(points)).all():
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_surely_finite = np.isfinite(points.sum())  # which takes no memory
+    if not is_surely_finite and not (finite := np.isfinite(points)).all():
         row, column = np.unravel_index(finite.argmin(), points.shape)
         fault = "NaN" if np.isnan(points[row, column]) else "infinity"
         raise ValueError(f"{name} contains {fault} in row {row}, column {column}")

@@ -12,6 +12,7 @@ from modeseek import _simd as simd
 from modeseek._arrays import Array
 from modeseek._jit import helper, index, kernel
 from modeseek._simd import Vector
+from modeseek._simd_math import exp2
 from modeseek.cluster._tree import Tree, is_leaf
 
 PACKET = simd.REGISTER_BYTES // 4
@@ -163,7 +164,7 @@ def weigh(sources: Sources, row: int, squared: Vector, cutoff: Vector, counts: b
     weight = simd.splat(sources.tree.weights[row] if counts else 0.0, t)
     if sources.profile == GAUSSIAN:
         exponent = simd.convert(t * (-0.5 / math.log(2)), np.float32)
-        weight *= simd.convert(simd.exp2(exponent), np.float64)
+        weight *= simd.convert(exp2(exponent), np.float64)
     elif sources.profile > 0:
         room = simd.maximum(simd.splat(1, t) - t, 0)
         weight *= room if sources.profile == 1 else room * room

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from modeseek import _simd as simd
 from modeseek._jit import helper, index, kernel
 from modeseek._simd import Pointer, Vector
+from modeseek._simd_math import exp2
 
 LANES = simd.REGISTER_BYTES // 4
 # What a masked pixel holds: further from every real value than any radius.
@@ -189,7 +190,7 @@ def _weigh(density: Density, spatial: Vector, distance: Vector) -> Vector:
     inside = inside & (distance < density.squared_range * _GAUSSIAN_RANGE_REACH**2)
     spatial = spatial * (-0.5 / math.log(2) * GAUSSIAN_REACH**2 / density.squared_reach)
     exponent = simd.multiply_add(distance, -0.5 / math.log(2) / density.squared_range, spatial)
-    return simd.where(inside, simd.exp2(exponent), 0)
+    return simd.where(inside, exp2(exponent), 0)
 
 
 @helper

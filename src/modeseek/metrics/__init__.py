@@ -2,7 +2,8 @@
 
 Each takes ``(truth, labels)``. `truth` has the shape of `labels`, or is a sequence of such arrays,
 one for each person who drew one. Every distinct value is a class, 0 and -1 included; `mask` is
-True where an element counts. The scores of a track take a box for each frame instead.
+True where an element counts. The scores of a track take a box for each frame instead, and the
+validity indices of a fuzzy partition need no truth.
 """
 
 from modeseek.metrics._boundaries import BoundaryMatch, boundary_f, boundary_map, match_boundaries
@@ -17,6 +18,7 @@ from modeseek.metrics._partitions import (
     variation_of_information,
 )
 from modeseek.metrics._report import ScoreSheet
+from modeseek.metrics._validity import partition_coefficient, partition_entropy, xie_beni
 
 __all__ = [
     "BoundaryMatch",
@@ -31,7 +33,10 @@ __all__ = [
     "f_measure",
     "match_boundaries",
     "matched_accuracy",
+    "partition_coefficient",
+    "partition_entropy",
     "probabilistic_rand_index",
     "success_auc",
     "variation_of_information",
+    "xie_beni",
 ]

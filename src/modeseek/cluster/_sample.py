@@ -1,0 +1,122 @@
+"""A sample of the rows that stands for them all while starts are tried."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_count
+from modeseek._jit import index, kernel
+from modeseek.cluster._blocks import Rows, as_rows
+
+MAX_CLUSTERS = 4096
+
+_ROWS_A_CLUSTER = 100
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """A generator from a seed, or from scikit-learn's kind. NumPy's global one is never used."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise OptionError(
+            f"random_state must be a whole number from 0, not {random_state}"
+        ) from None
+
+
+def draw_sample(
+    points: Array,
+    weights: Array | None,
+    n_clusters: int,
+    random: np.random.Generator,
+    *,
+    by_column: bool = False,
+    size: int = 4096,
+) -> Rows:
+    """Distinct rows in order, with weights, in units of their spread or of each column's.
+
+    A small table is taken whole, so that neither its order nor repeats in place of weights matter.
+    """
+    size, picked = max(size, _ROWS_A_CLUSTER * n_clusters), None
+    if len(points) > size:
+        shares = None if weights is None else weights / weights.sum()
+        picked = merge_repeats(points[random.choice(len(points), size, p=shares)], None)
+    if picked is None or len(picked[0]) < max(n_clusters, 2):
+        picked = merge_repeats(points, weights)
+    distinct, counts = picked[0].astype(np.float64), picked[1]
+    origin = distinct[0] + (counts / counts.sum()) @ (distinct - distinct[0])
+    # Through hypot, so that the squares of very large or small values stay in range.
+    spreads = np.hypot.reduce((distinct - origin) * np.sqrt(counts / counts.sum())[:, None])
+    spreads = np.abs(spreads) if by_column else np.full(len(origin), math.hypot(*spreads))
+    return as_rows(distinct, counts, origin, 1 / np.where(spreads > 0, spreads, 1))
+
+
+def merge_repeats(points: Array, weights: Array | None) -> tuple[Array, Array]:
+    """The distinct rows that have weight, in order, and the total weight of each."""
+    if weights is not None:
+        points, weights = points[weights > 0], weights[weights > 0]
+    order = np.lexsort(points.T[::-1])
+    points = points[order]
+    firsts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])
+    weights = np.ones(len(points)) if weights is None else weights[order]
+    return points[firsts], np.add.reduceat(weights, firsts)
+
+
+def list_counts(name: str, count: Any, most_name: str, most: int, least: int) -> range:
+    """The counts of clusters to try: one, or for "auto" all from `least` to `most`."""
+    if count == "auto":
+        name, count = most_name, check_count(most_name, most, least=least)
+    else:
+        least = count = check_count(name, count)
+    if count > MAX_CLUSTERS:
+        raise OptionError(f"{name} is {count:,}; the limit is {MAX_CLUSTERS:,}")
+    return range(least, count + 1)
+
+
+def within_sample(name: str, counts: range, sample: Rows) -> range:
+    """Those of `counts` for which there are points enough. A single count must be one of them."""
+    n_distinct = len(sample.points)
+    if len(counts) > 1:
+        # A cluster for each point fits perfectly, and so would win.
+        return range(
+            min(counts[0], n_distinct), min(counts[-1], max(n_distinct // 2, 2), n_distinct) + 1
+        )
+    if counts[0] > n_distinct:
+        raise OptionError(
+            f"{name} is {counts[0]}, more than the count of distinct points (n_samples={n_distinct})"
+        )
+    return counts
+
+
+def spread_starts(
+    sample: Rows, n_clusters: int, random: np.random.Generator, reach: float = math.inf
+) -> Array:
+    """Greedy k-means++, in the sample's units. No squared distance counts as more than `reach`."""
+    draws = random.random((n_clusters, 2 + int(math.log(n_clusters))))
+    points = sample.enter(sample.points)
+    return points[_pick_apart(points.T.copy(), sample.weights, draws, reach)]
+
+
+@kernel
+def _pick_apart(columns: Array, weights: Array, draws: Array, reach: float) -> Array:
+    picked, nearest = np.empty(len(draws), np.intp), np.full(len(weights), reach)
+    for number in range(len(draws)):
+        odds = np.cumsum(weights * nearest if number else weights)
+        least, after = np.inf, nearest
+        for draw in draws[number] if number else draws[0, :1]:
+            row = min(np.searchsorted(odds, draw * odds[-1], "right"), len(odds) - 1)
+            squares, cost = np.zeros(len(weights)), 0.0
+            for column in columns:
+                centre = column[row]
+                for at in range(len(column)):
+                    squares[index(at)] += (column[index(at)] - centre) ** 2
+            for at in range(len(squares)):
+                squares[index(at)] = min(squares[index(at)], nearest[index(at)])
+                cost += weights[index(at)] * squares[index(at)]
+            if not cost >= least:
+                least, after, picked[number] = cost, squares, row
+        nearest = after
+    return picked

@@ -1,0 +1,5 @@
+"""Fuzzy c-means, its kernel forms, and motion segmentation."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,168 @@
+"""`FuzzyCMeans`, as a scikit-learn estimator."""
+
+import math
+from numbers import Real
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import pdist
+from sklearn.base import ClusterMixin
+from sklearn.utils import check_array
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_choice, check_count, check_positive
+from modeseek.cluster._base import RowEstimator, warn_unconverged
+from modeseek.cluster._blocks import Rows, find_largest
+from modeseek.cluster._sample import as_generator, draw_sample, list_counts, within_sample
+from modeseek.fuzzy._iteration import Form, Solver
+from modeseek.fuzzy._prototypes import Plan, fit_prototypes
+from modeseek.fuzzy._starts import Search
+from modeseek.metrics._validity import partition_coefficient
+
+_COLLAPSED = 0.01  # of the way from equal memberships to crisp ones
+_COINCIDENT = 1e-3  # of the points' spread
+_CHECKED_ROWS = 10_000
+
+
+class FuzzyCMeans(ClusterMixin, RowEstimator):
+    """Share each point among clusters, by its distances from their centres.
+
+    Starts are tried on a sample of a few thousand rows, and the best is finished on them all.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries every count from 2 to `max_clusters`; `validity_` shows how each did.
+    fuzziness : float
+        Above 1. Near 1, memberships are crisp. With many columns, 2 is often too fuzzy.
+    max_clusters : int
+    init : "k-means++", "swarm", "ants" or (clusters, columns) array
+        Restart from spread-out points, search with a particle swarm or an ant colony, or start at
+        these centres.
+    n_init : int
+        How many restarts, or as much work in a search.
+    max_iter : int
+    tol : float
+        Stop when no centre moves by this share of the points' spread.
+    random_state : int, optional
+    n_jobs : int, optional
+        Threads; every core by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    cluster_centers_ : (clusters, columns) array
+    memberships_ : (rows, clusters) array
+        Each row sums to 1.
+    labels_ : array
+        The cluster of greatest membership, from 0.
+    n_clusters_ : int
+    objective_ : float
+        The sum of squared distances times memberships to the power of `fuzziness`.
+    validity_ : dict of arrays
+        For each count tried, ``n_clusters``, ``partition_coefficient``, ``partition_entropy`` and
+        ``xie_beni``, on the sample.
+    n_iter_ : int
+
+    References
+    ----------
+    J. C. Bezdek, "Pattern Recognition with Fuzzy Objective Function Algorithms", 1981.
+
+    Examples
+    --------
+    >>> model = FuzzyCMeans(2).fit([[0], [1], [9], [10]])
+    >>> model.labels_
+    array([0, 0, 1, 1])
+    >>> model.predict_proba([[5]]).round(2)
+    array([[0.5, 0.5]])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | Literal["auto"] = "auto",
+        *,
+        fuzziness: float = 2.0,
+        max_clusters: int = 10,
+        init: Search | ArrayLike = "k-means++",
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-5,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.fuzziness = fuzziness
+        self.max_clusters = max_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the clusters. A weight of k is k copies of a row; `y` is ignored."""
+        points, weights = self._read_training(X, sample_weight)
+        self._fit(self._make_plan(), points, weights)
+        self.labels_, self.n_clusters_ = find_largest(self.memberships_), self.memberships_.shape[1]
+        self.n_iter_ = self._model.fit.n_iter
+        if not self._model.fit.converged and self.tol:
+            warn_unconverged(f"the centres were still moving after max_iter={self.max_iter} steps")
+        if self._has_collapsed():
+            warn_unconverged(
+                "clusters have collapsed onto each other; "
+                "try a fuzziness nearer 1, such as 1.2, or fewer clusters"
+            )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Each row's membership of each cluster."""
+        return self._find_memberships(self._read_new(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The cluster of each row."""
+        return find_largest(self.predict_proba(X))
+
+    def _fit(self, plan: Plan, points: Array, weights: Array | None) -> None:
+        self._fit_centres(*self._draw_sample(plan, points, weights), points, weights)
+        self.objective_ /= self._model.sample.gains[0] ** 2
+
+    def _fit_centres(self, plan: Plan, sample: Rows, points: Array, weights: Array | None) -> None:
+        self._model: Any = fit_prototypes(plan, sample, sample.like(points, weights))
+        self.cluster_centers_ = sample.leave(self._model.fit.centres)
+        self.objective_, self.validity_ = float(self._model.fit.objective), self._model.validity
+        self.memberships_ = self._find_memberships(points)
+
+    def _find_memberships(self, points: Array) -> Array:
+        return self._model.memberships(points)
+
+    def _draw_sample(self, plan: Plan, points: Array, weights: Array | None) -> tuple[Plan, Rows]:
+        sample = draw_sample(points, weights, plan.counts[-1], plan.random)
+        return plan._replace(counts=within_sample("n_clusters", plan.counts, sample)), sample
+
+    def _make_plan(self) -> Plan:
+        if not (isinstance(self.fuzziness, Real) and 1 < self.fuzziness < math.inf):
+            raise OptionError(f"fuzziness must be a number above 1, not {self.fuzziness}")
+        counts = list_counts("n_clusters", self.n_clusters, "max_clusters", self.max_clusters, 2)
+        init: Any = self.init
+        if isinstance(init, str):
+            check_choice("init", init, get_args(Search))
+        else:
+            init = check_array(init, dtype=np.float64, input_name="init")
+            counts = range(len(init), len(init) + 1) if self.n_clusters == "auto" else counts
+            if init.shape != (wanted := (counts[0], self.n_features_in_)):
+                raise OptionError(f"init must have shape {wanted}, not {init.shape}")
+        max_iter, tol = (
+            check_count("max_iter", self.max_iter),
+            check_positive("tol", self.tol, or_zero=True),
+        )
+        solver = Solver(Form(float(self.fuzziness)), max_iter, tol, self.n_jobs)
+        n_init = check_count("n_init", self.n_init)
+        return Plan(solver, counts, init, n_init, as_generator(self.random_state))
+
+    def _has_collapsed(self) -> bool:
+        if self.n_clusters_ == 1:
+            return False
+        shares = self.memberships_[:: len(self.memberships_) // _CHECKED_ROWS + 1]
+        crispness = (partition_coefficient(shares) * self.n_clusters_ - 1) / (self.n_clusters_ - 1)
+        return crispness < _COLLAPSED or pdist(self._model.fit.centres).min() < _COINCIDENT

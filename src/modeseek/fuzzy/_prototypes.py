@@ -1,0 +1,70 @@
+"""Fitting prototypes to rows: the count of clusters, the start, and then all the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek.cluster._blocks import Rows
+from modeseek.fuzzy._iteration import Fit, Solver
+from modeseek.fuzzy._starts import Search, search_starts
+from modeseek.metrics._validity import partition_coefficient, partition_entropy, xie_beni
+
+
+class Plan(NamedTuple):
+    """What to try, and how hard."""
+
+    solver: Solver
+    counts: range
+    init: Search | Array
+    n_init: int
+    random: np.random.Generator
+
+
+class Prototypes(NamedTuple):
+    """A fit, in the units of `sample`."""
+
+    solver: Solver
+    sample: Rows
+    fit: Fit
+    validity: dict[str, Array]
+
+    def memberships(self, points: Array) -> Array:
+        return self.solver.assign(self.sample.like(points), self.fit.centres)
+
+
+def fit_prototypes(plan: Plan, sample: Rows, rows: Rows) -> Prototypes:
+    """Search on the sample, and finish on the rows. Clusters are in the order of their centres."""
+    solver = plan.solver
+    if isinstance(plan.init, str):
+        starts = [
+            search_starts(solver, sample, count, plan.init, plan.n_init, plan.random).centres
+            for count in plan.counts
+        ]
+        starts = [start[np.lexsort(start.round(2).T[::-1])] for start in starts]
+    else:
+        starts = [sample.enter(plan.init)]
+    if len(starts) == 1:
+        fit = solver.converge(rows, starts[0])
+        return Prototypes(solver, sample, fit, _rate(solver, sample, [fit.centres]))
+    validity = _rate(solver, sample, starts)
+    # As a share of the most that it could be, entropy does not favour few clusters.
+    best = np.argmin(validity["partition_entropy"] / np.log(validity["n_clusters"]))
+    return Prototypes(solver, sample, solver.converge(rows, starts[best]), validity)
+
+
+def _rate(solver: Solver, sample: Rows, solutions: list[Array]) -> dict[str, Array]:
+    points, weights, sharpness = sample.enter(sample.points), sample.weights, solver.form.sharpness
+    bandwidth, rows = (2 * sharpness) ** -0.5 if sharpness else None, []
+    for centres in solutions:
+        shares = solver.assign(sample, centres)
+        rows.append(
+            (
+                len(centres),
+                partition_coefficient(shares, sample_weight=weights),
+                partition_entropy(shares, sample_weight=weights),
+                xie_beni(points, shares, centres, bandwidth=bandwidth, sample_weight=weights),
+            )
+        )
+    names = "n_clusters", "partition_coefficient", "partition_entropy", "xie_beni"
+    return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))

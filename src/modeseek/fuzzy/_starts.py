@@ -1,0 +1,82 @@
+"""Finding a good start: spread-out restarts, a particle swarm, or an ant colony."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from modeseek._arrays import Array
+from modeseek.cluster._blocks import Rows
+from modeseek.cluster._sample import spread_starts
+from modeseek.fuzzy._iteration import Fit, Solver
+
+Search: TypeAlias = Literal["k-means++", "swarm", "ants"]
+
+_POPULATION = 20
+_PASSES_A_START = 30  # what a restart usually takes, and so what a search is given in its place
+_ROUGH_TOL = 1e-3  # enough to tell starts apart
+_INERTIA, _ATTRACTION = 0.729, 1.494
+_GREED, _SPREAD = 0.1, 0.85
+
+
+def search_starts(
+    solver: Solver,
+    sample: Rows,
+    n_clusters: int,
+    search: Search,
+    n_init: int,
+    random: np.random.Generator,
+) -> Fit:
+    """The best fit to a sample that the search finds, with the work of `n_init` starts."""
+    rough = solver._replace(tol=max(solver.tol, _ROUGH_TOL))
+    reach = 1 / solver.form.sharpness if solver.form.sharpness else math.inf
+    n_starts = n_init if search == "k-means++" else _POPULATION
+    starts = np.array([spread_starts(sample, n_clusters, random, reach) for _ in range(n_starts)])
+    if search != "k-means++":
+        points = sample.enter(sample.points)
+        box = points.min(axis=0), points.max(axis=0)
+
+        def rate(population: Array) -> Array:
+            np.clip(population, *box, out=population)
+            return np.array([solver.step(sample, centres)[0] for centres in population])
+
+        n_rounds = max((n_init - 1) * _PASSES_A_START // _POPULATION - 1, 1)
+        aligned = np.array([_align(centres, starts[0]) for centres in starts])
+        starts = (_fly if search == "swarm" else _forage)(aligned, rate, n_rounds, random)[None]
+    return min((rough.converge(sample, start) for start in starts), key=lambda fit: fit.objective)
+
+
+def _align(centres: Array, model: Array) -> Array:
+    """The centres in the order of their counterparts, so that solutions can be mixed."""
+    return centres[linear_sum_assignment(model @ centres.T, maximize=True)[1]]
+
+
+def _fly(
+    places: Array, rate: Callable[[Array], Array], n_rounds: int, random: np.random.Generator
+) -> Array:
+    velocities, costs, bests = np.zeros_like(places), rate(places), places.copy()
+    for _ in range(n_rounds):
+        own, shared = _ATTRACTION * random.random((2, *places.shape))
+        velocities *= _INERTIA
+        velocities += own * (bests - places) + shared * (bests[costs.argmin()] - places)
+        places += velocities
+        is_better = (now := rate(places)) < costs
+        bests[is_better], costs[is_better] = places[is_better], now[is_better]
+    return bests[costs.argmin()]
+
+
+def _forage(
+    archive: Array, rate: Callable[[Array], Array], n_rounds: int, random: np.random.Generator
+) -> Array:
+    costs, size = rate(archive), len(archive)
+    odds = np.exp(-((np.arange(size) / (_GREED * size)) ** 2) / 2)
+    for _ in range(n_rounds):
+        kept = costs.argsort()[:size]
+        archive, costs = archive[kept], costs[kept]
+        guides = archive[random.choice(size, size, p=odds / odds.sum())]
+        spreads = sum(np.abs(other - guides) for other in archive) * (_SPREAD / (size - 1))
+        ants = random.normal(guides, spreads)
+        costs, archive = np.r_[costs, rate(ants)], np.r_[archive, ants]
+    return archive[costs.argmin()]

@@ -1,0 +1,71 @@
+"""How clear a fuzzy partition is, with no ground truth."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import Array
+
+
+def partition_coefficient(
+    memberships: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """The mean sum of squared memberships: 1 if they are crisp, and 1 / clusters if all are equal.
+
+    Examples
+    --------
+    >>> partition_coefficient([[1, 0], [0.5, 0.5]])
+    0.75
+    """
+    shares = _as_table("memberships", memberships)
+    return _average(np.einsum("ij,ij->i", shares, shares), sample_weight)
+
+
+def partition_entropy(memberships: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
+    """The mean entropy of a row's memberships, in nats: 0 if they are crisp."""
+    from scipy.special import entr
+
+    return _average(entr(_as_table("memberships", memberships)).sum(axis=1), sample_weight)
+
+
+def xie_beni(
+    X: ArrayLike,
+    memberships: ArrayLike,
+    centers: ArrayLike,
+    *,
+    bandwidth: float | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """The spread within clusters over the least squared distance between centres. Low is good.
+
+    With `bandwidth`, distances are those of a Gaussian kernel of that standard deviation. Such
+    values cannot be compared across bandwidths.
+    """
+    from scipy.spatial.distance import cdist, pdist
+
+    points, shares = _as_table("X", X), _as_table("memberships", memberships)
+    centres = _as_table("centers", centers)
+    if shares.shape != (len(points), len(centres)):
+        raise ValueError("memberships must have a row for each point and a column for each centre")
+    within, between = cdist(points, centres, "sqeuclidean"), pdist(centres, "sqeuclidean")
+    if bandwidth is not None:
+        within, between = (
+            -np.expm1(-squares / (2 * bandwidth**2)) for squares in (within, between)
+        )
+    if not (len(between) and between.min()):
+        return np.inf
+    return _average(np.einsum("ij,ij,ij->i", shares, shares, within), sample_weight) / float(
+        between.min()
+    )
+
+
+def _as_table(name: str, values: ArrayLike) -> Array:
+    table = np.asarray(values, np.float64)
+    if table.ndim != 2 or table.size == 0:
+        raise ValueError(
+            f"{name} must be a table with rows and columns, not of shape {table.shape}"
+        )
+    return table
+
+
+def _average(values: Array, weights: ArrayLike | None) -> float:
+    return float(np.average(values, weights=None if weights is None else np.asarray(weights)))
