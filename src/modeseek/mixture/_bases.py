@@ -1,0 +1,104 @@
+"""Ways to write a density along one axis as a sum of fixed functions."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import sparse
+from scipy.interpolate import BSpline
+
+from modeseek._arrays import Array
+from modeseek.mixture._em import find_grid_steps
+
+_DEGREE = 3
+_TAIL = 1e-3
+_FLOOR = 1e-9  # as a share of the uniform density
+_N_NODES = 512  # for a series' integral
+
+
+class Basis(Protocol):
+    """Coefficients are (functions, classes). `design` is what `tabulate` gave."""
+
+    low: float
+    high: float
+
+    def tabulate(self, values: Array) -> Any:
+        """Each function at each value, which is first brought within the range."""
+
+    def find_densities(self, design: Any, coefficients: Array) -> Array: ...
+
+    def start(self, design: Any, shares: Array) -> Array:
+        """Coefficients for classes that hold these shares of the values, which sum to 1 in each."""
+
+    def improve(self, design: Any, shares: Array, coefficients: Array) -> Array: ...
+
+
+def _find_range(values: Array, least_width: float) -> tuple[float, float, float]:
+    """The ends, each half a grid step out, and that step."""
+    step = float(find_grid_steps(values[:, None])[0])
+    margin = max(step, least_width, 1e-3 * float(np.ptp(values))) / 2
+    return float(values.min()) - margin, float(values.max()) + margin, step
+
+
+class Splines:
+    """Cubic B-splines, each scaled to be a density."""
+
+    def __init__(self, values: Array, weights: Array, size: int, least_width: float) -> None:
+        self.low, self.high, step = _find_range(values, least_width)
+        # Half the knots are even and half follow the data, so that a far value wastes none.
+        order = np.argsort(values)
+        places = np.r_[self.low, values[order], self.high]
+        below = np.r_[0, (weights[order].cumsum() - weights[order] / 2) / weights.sum(), 1]
+        inner = np.interp([_TAIL, 1 - _TAIL], below, places)
+        progress = (below + np.interp(places, inner + [0, least_width], [0, 1])) / 2
+        wanted = np.interp(np.linspace(0, 1, size - _DEGREE + 1)[1:-1], progress, places)
+        knots, closest = [self.low], max(2 * step, 1e-4 * (inner[1] - inner[0]), least_width)
+        for knot in wanted:
+            if min(knot - knots[-1], self.high - knot) >= closest:
+                knots.append(knot)
+        self._knots = np.pad([*knots, self.high], _DEGREE, "edge")
+        self.heights = (_DEGREE + 1) / (self._knots[_DEGREE + 1 :] - self._knots[: -_DEGREE - 1])
+
+    def tabulate(self, values: Array) -> Any:
+        inside = np.clip(values, self.low, self.high)
+        return sparse.csr_array(BSpline.design_matrix(inside, self._knots, _DEGREE, True))
+
+    def find_densities(self, design: Any, coefficients: Array) -> Array:
+        return design @ (coefficients * self.heights[:, None]) + _FLOOR / (self.high - self.low)
+
+    def start(self, design: Any, shares: Array) -> Array:
+        return design.T @ shares
+
+    def improve(self, design: Any, shares: Array, coefficients: Array) -> Array:
+        ratios = shares / self.find_densities(design, coefficients)
+        improved = coefficients * self.heights[:, None] * (design.T @ ratios) + 1e-100
+        return improved / improved.sum(axis=0)
+
+
+class Chebyshev:
+    """Chebyshev polynomials of the second kind. A series is cut off at zero and scaled again."""
+
+    def __init__(self, values: Array, _weights: Array, size: int, least_width: float) -> None:
+        self.low, self.high, _ = _find_range(values, least_width)
+        self._size = size
+        self._nodes = self.tabulate(np.linspace(self.low, self.high, 2 * _N_NODES + 1)[1::2])
+
+    def tabulate(self, values: Array) -> Array:
+        places = np.clip(2 * (values - self.low) / (self.high - self.low) - 1, -1, 1)
+        # The second kind are sums of every other one of the first.
+        design = 2 * chebyshev.chebvander(places, self._size - 1)
+        design[:, 0] = 1
+        for parity in range(2):
+            design[:, parity::2] = design[:, parity::2].cumsum(axis=1)
+        return design
+
+    def find_densities(self, design: Array, coefficients: Array) -> Array:
+        return np.maximum(design @ coefficients, _FLOOR / (self.high - self.low))
+
+    def start(self, design: Array, shares: Array) -> Array:
+        coefficients = design.T @ (shares * np.sqrt(1 - design[:, 1:2] ** 2 / 4))
+        areas = self.find_densities(self._nodes, coefficients).mean(axis=0) * (self.high - self.low)
+        return coefficients / areas
+
+    def improve(self, design: Array, shares: Array, _coefficients: Array) -> Array:
+        return self.start(design, shares)

@@ -1,0 +1,192 @@
+"""`BSplineMixture` and `ChebyshevMixture`, as scikit-learn estimators."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_count
+from modeseek.cluster._blocks import Rows
+from modeseek.cluster._sample import as_generator, draw_sample, within_sample
+from modeseek.fuzzy import FuzzyCMeans
+from modeseek.mixture._bases import Chebyshev, Splines
+from modeseek.mixture._em import Outcome, find_k_means, run_em, split_at
+from modeseek.mixture._mixture import Mixture
+from modeseek.mixture._products import Axes, Products, Training
+
+_SAMPLE_ROWS = 2**16
+_MAX_BASIS = 512
+_REFINEMENTS = 30
+
+
+class _FreeFormMixture(Mixture):
+    _basis: Any
+    _is_stochastic = False
+
+    def _count_functions(self) -> int:
+        raise NotImplementedError
+
+    def _fit(
+        self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
+    ) -> Outcome:
+        sample = draw_sample(points, weights, counts[-1], random, size=_SAMPLE_ROWS)
+        counts = within_sample("n_components", counts, sample)
+        count, self.validity_ = counts[0], {}
+        if counts[-1] > counts[0]:
+            # One such component can take any shape, so the likelihood cannot count them.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                fuzzy = FuzzyCMeans(max_clusters=counts[-1], n_init=3, random_state=random)
+                fuzzy.fit(sample.points, sample_weight=sample.weights)
+            count, self.validity_ = fuzzy.n_clusters_, fuzzy.validity_
+        few = draw_sample(sample.points, sample.weights, count, random)
+        centres = sample.enter(few.leave(find_k_means(few, count, random)))
+        posteriors, outcomes = split_at(centres, sample), []
+        for axes, data in self._lay_axes(sample, posteriors, random):
+            start = Products.from_posteriors(axes, data, posteriors)
+            outcomes.append(run_em(start, data, self.max_iter, self.tol))
+        return self._choose(outcomes, sample)
+
+    def _lay_axes(
+        self, sample: Rows, posteriors: Array, random: np.random.Generator
+    ) -> Iterator[tuple[Axes, Training]]:
+        """Along the columns, and along the principal axes of the spread within classes."""
+        points, turns = sample.enter(sample.points), [np.eye(self.n_features_in_)]
+        if self.n_features_in_ > 1:
+            apart = points - posteriors @ _average(points, posteriors * sample.weights[:, None])
+            turns.append(np.linalg.eigh(apart.T * sample.weights @ apart)[1])
+        for turn in turns:
+            axes = Axes.lay(sample, turn, self._basis, self._count_functions())
+            drawing = random if self._is_stochastic else None
+            yield axes, Training(axes.tabulate(sample.points), sample.weights, drawing)
+
+    def _choose(self, outcomes: list[Outcome], sample: Rows) -> Outcome:
+        outcome = max(outcomes, key=lambda outcome: outcome.likelihood)
+        posteriors = outcome.components.evaluate(sample.points)[1]
+        self.means_ = _average(sample.points, posteriors * sample.weights[:, None])
+        return outcome
+
+
+class BSplineMixture(_FreeFormMixture):
+    """A mixture whose components are cubic B-spline densities, started from k-means (NNBEM).
+
+    With several columns, a density is a product along the columns or along the classes' principal
+    axes, whichever fits better. With one, the likelihood cannot tell overlapping classes apart, and
+    the result stays near k-means; `classify_pixels` settles that from neighbouring pixels. Past
+    65,536 rows, it is fitted to a sample.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+        "auto" takes the count, up to `max_components`, that `FuzzyCMeans` chooses.
+    n_splines : int
+        The most splines along an axis.
+    max_components, max_iter, tol, random_state
+        As for `GaussianMixture`.
+
+    Attributes
+    ----------
+    weights_, means_, labels_, validity_, lower_bound_, n_components_, n_iter_, converged_
+        As for `GaussianMixture`, but that `validity_` is that of `FuzzyCMeans`.
+
+    Examples
+    --------
+    >>> BSplineMixture(2).fit_predict([[0], [1], [2], [9], [10]])
+    array([0, 0, 0, 1, 1])
+    """
+
+    _basis = Splines
+
+    def __init__(
+        self,
+        n_components: int | Literal["auto"] = "auto",
+        *,
+        n_splines: int = 32,
+        max_components: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.n_splines = n_splines
+        self.max_components = max_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _count_functions(self) -> int:
+        return _check_size("n_splines", self.n_splines, 4)
+
+    def _fit_posteriors(self, points: Array, weights: Array, posteriors: Array) -> Self:
+        """Fit each density to the share of the distinct `points` that something else gave it."""
+        points, random = self._read(points, reset=True), as_generator(self.random_state)
+        sample, outcomes = draw_sample(points, weights, 1, random).like(points, weights), []
+        for axes, data in self._lay_axes(sample, posteriors, random):
+            components = Products.from_posteriors(axes, data, posteriors)
+            for _ in range(_REFINEMENTS):
+                components = components.maximise((data, posteriors))
+            outcomes.append(Outcome(components, components.expect(data)[0], _REFINEMENTS, True))
+        self._keep(self._choose(outcomes, sample), points)
+        return self
+
+
+class ChebyshevMixture(_FreeFormMixture):
+    """A mixture whose components are Chebyshev series, fitted by stochastic EM (SNEM).
+
+    It is a baseline for `BSplineMixture`, and treats columns and rows as that does. Its classes
+    drift with every step, so it takes few.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+    degree : int
+        Of the series.
+    max_iter : int
+        How many steps it takes, unless `tol` is set.
+    max_components, tol, random_state
+        As for `GaussianMixture`.
+
+    Attributes
+    ----------
+    weights_, means_, labels_, validity_, lower_bound_, n_components_, n_iter_, converged_
+        As for `BSplineMixture`.
+
+    Examples
+    --------
+    >>> ChebyshevMixture(2).fit_predict(np.r_[0:40, 90:130][:, None])[[20, 60]]
+    array([0, 1])
+    """
+
+    _basis, _is_stochastic = Chebyshev, True
+
+    def __init__(
+        self,
+        n_components: int | Literal["auto"] = "auto",
+        *,
+        degree: int = 30,
+        max_components: int = 10,
+        max_iter: int = 10,
+        tol: float = 0.0,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.degree = degree
+        self.max_components = max_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _count_functions(self) -> int:
+        return _check_size("degree", self.degree, 1) + 1
+
+
+def _check_size(name: str, size: int, least: int) -> int:
+    if check_count(name, size, least=least) > _MAX_BASIS:
+        raise OptionError(f"{name} is {size:,}; the limit is {_MAX_BASIS}")
+    return size
+
+
+def _average(points: Array, masses: Array) -> Array:
+    masses = masses + 1e-100
+    return masses.T @ points / masses.sum(axis=0)[:, None]

@@ -1,0 +1,205 @@
+"""`GaussianMixture`, as a scikit-learn estimator."""
+
+import math
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import Array
+from modeseek._checks import OptionError, check_choice, check_count, check_positive
+from modeseek.cluster._blocks import Rows
+from modeseek.cluster._sample import draw_sample, within_sample
+from modeseek.mixture._em import Outcome, find_grid_steps, find_k_means, run_em, split_at
+from modeseek.mixture._gaussians import Constraints, CovarianceType, Gaussians
+from modeseek.mixture._mixture import Mixture
+
+
+class GaussianMixture(Mixture):
+    """A mixture of Gaussians, with sample weights. A column's unit or offset changes nothing.
+
+    Starts are tried on a sample of a few thousand rows, and the best is finished on them all.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+        "auto" takes the count, up to `max_components`, of least BIC on the sample.
+    covariance_type : "full", "tied", "diag" or "spherical"
+        Each its own; one for all; along the columns; or round, which needs columns of one unit.
+    max_components : int
+    reg_covar : float
+        Added to each variance, as a share of the whole column's.
+    max_iter : int
+    tol : float
+        Stop when the mean log-likelihood gains less than this.
+    n_init : int
+        How many starts, each from k-means.
+    weights_init, means_init, precisions_init : array, optional
+        Start here instead. The shapes are those of the attributes.
+    random_state : int, optional
+    n_jobs : int, optional
+        Threads; every core by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    weights_, means_, covariances_, precisions_ : array
+        Shaped as in scikit-learn.
+    labels_ : array
+        Of the training rows, from 0.
+    validity_ : dict of arrays
+        ``n_components`` and ``bic``, on the sample, for each count tried.
+    lower_bound_ : float
+        The mean log-likelihood before the last step.
+    n_components_, n_iter_, converged_
+
+    Examples
+    --------
+    >>> GaussianMixture(2).fit([[0], [1], [9], [10]]).means_.round(2)
+    array([[0.5],
+           [9.5]])
+    """
+
+    def __init__(
+        self,
+        n_components: int | Literal["auto"] = "auto",
+        *,
+        covariance_type: CovarianceType = "full",
+        max_components: int = 10,
+        reg_covar: float = 1e-8,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        n_init: int = 1,
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.max_components = max_components
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def bic(self, X: ArrayLike) -> float:
+        """The Bayesian information criterion on these rows. Low is good."""
+        logs = self.score_samples(X)
+        return self._count_parameters(self.n_components_) * math.log(len(logs)) - 2 * logs.sum()
+
+    def aic(self, X: ArrayLike) -> float:
+        """Akaike's information criterion on these rows. Low is good."""
+        logs = self.score_samples(X)
+        return 2 * self._count_parameters(self.n_components_) - 2 * logs.sum()
+
+    def _fit(
+        self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
+    ) -> Outcome:
+        check_choice("covariance_type", self.covariance_type, get_args(CovarianceType))
+        by_column = self.covariance_type != "spherical"
+        sample = draw_sample(points, weights, counts[-1], random, by_column=by_column)
+        ridge = check_positive("reg_covar", self.reg_covar, or_zero=True)
+        # No component may be narrower than the rounding of its values.
+        floors = (find_grid_steps(sample.points) * sample.gains) ** 2 / 12
+        fixed = Constraints(sample, self.covariance_type, ridge, floors, self.n_jobs)
+        counts = within_sample("n_components", counts, sample)
+        if any(
+            given is not None
+            for given in (self.weights_init, self.means_init, self.precisions_init)
+        ):
+            if self.n_components == "auto":
+                raise OptionError("n_components must be given with a start")
+            start = self._read_start(fixed, counts[0], random)
+        else:
+            start = self._search(fixed, counts, random)
+        outcome = run_em(start, sample.like(points, weights), self.max_iter, self.tol)
+        self.means_ = sample.leave(outcome.components.means)
+        covariances = outcome.components.covariances
+        with np.errstate(over="ignore", under="ignore", divide="ignore"):
+            scales = np.outer(sample.gains, sample.gains)
+            self.covariances_ = self._compress(covariances / scales)
+            self.precisions_ = self._compress(np.linalg.pinv(covariances, 0) * scales)
+        return outcome
+
+    def _search(self, fixed: Constraints, counts: range, random: np.random.Generator) -> Gaussians:
+        sample, best, n_init = fixed.units, [], check_count("n_init", self.n_init)
+        for count in counts:
+            starts = (_split_k_means(fixed, count, random) for _ in range(n_init))
+            if len(counts) == n_init == 1:
+                self.validity_: dict[str, Array] = {}
+                return next(starts)
+            outcomes = (run_em(start, sample, self.max_iter, self.tol) for start in starts)
+            best.append(max(outcomes, key=lambda outcome: outcome.likelihood))
+        size = max(sample.mass, len(sample.points))
+        bic = np.array([self._count_parameters(count) for count in counts]) * math.log(size)
+        bic -= 2 * size * np.array([outcome.likelihood for outcome in best])
+        self.validity_ = {"n_components": np.array(counts), "bic": bic}
+        # A component on fewer points than it has axes is a spike, whose likelihood means nothing.
+        is_spike = [o.components.weights.min() * size < self.n_features_in_ + 0.5 for o in best]
+        return best[np.lexsort((bic, is_spike))[0]].components
+
+    def _read_start(self, fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
+        sample, n_dims = fixed.units, self.n_features_in_
+        self.validity_ = {}
+        if self.means_init is None:
+            start = _split_k_means(fixed, count, random)
+        else:
+            means = sample.enter(_read_array("means_init", self.means_init, (count, n_dims)))
+            start = Gaussians.from_posteriors(fixed, sample, split_at(means, sample) + 1e-6)
+            start = start._replace(means=means)
+        if self.weights_init is not None:
+            weights = _read_array("weights_init", self.weights_init, (count,))
+            if weights.min() <= 0:
+                raise OptionError("weights_init must be positive")
+            start = start._replace(weights=weights / weights.sum())
+        if self.precisions_init is not None:
+            shape = self._compress(start.covariances).shape
+            given = _read_array("precisions_init", self.precisions_init, shape)
+            if self.covariance_type in ("diag", "spherical"):
+                given = given.reshape(count, 1, -1) * np.eye(n_dims)
+            covariances = np.linalg.inv(given / np.outer(sample.gains, sample.gains))
+            start = start._replace(
+                covariances=np.broadcast_to(covariances, start.covariances.shape)
+            )
+        return start
+
+    def _compress(self, matrices: Array) -> Array:
+        diagonals = matrices.diagonal(axis1=1, axis2=2).copy()
+        forms = {
+            "full": matrices,
+            "tied": matrices[0],
+            "diag": diagonals,
+            "spherical": diagonals[:, 0],
+        }
+        return forms[self.covariance_type]
+
+    def _count_parameters(self, count: int) -> int:
+        n_dims = self.n_features_in_
+        triangle = n_dims * (n_dims + 1) // 2
+        sizes = {
+            "full": count * triangle,
+            "tied": triangle,
+            "diag": count * n_dims,
+            "spherical": count,
+        }
+        return sizes[self.covariance_type] + count * n_dims + count - 1
+
+
+def _split_k_means(fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
+    sample: Rows = fixed.units
+    return Gaussians.from_posteriors(
+        fixed, sample, split_at(find_k_means(sample, count, random), sample)
+    )
+
+
+def _read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
+    array = np.array(values, np.float64)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise OptionError(f"{name} must be finite numbers of shape {shape}, not {array.shape}")
+    return array

@@ -1,0 +1,99 @@
+"""What the mixture estimators share."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from modeseek._arrays import Array
+from modeseek._checks import check_count, check_positive
+from modeseek.cluster._base import RowEstimator, warn_unconverged
+from modeseek.cluster._blocks import find_largest
+from modeseek.cluster._sample import as_generator, list_counts
+from modeseek.mixture._em import Outcome
+
+_CHUNK = 2**18
+
+
+class Mixture(DensityMixin, RowEstimator):
+    """A weighted sum of densities, fitted by EM."""
+
+    n_components: int | Literal["auto"]
+    max_components: int
+    max_iter: int
+    tol: float
+    random_state: Any
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the mixture. A weight of k is k copies of a row; `y` is ignored."""
+        points, weights = self._read_training(X, sample_weight)
+        self._keep(
+            self._fit(points, weights, self._list_counts(), as_generator(self.random_state)), points
+        )
+        if self.tol and not self.converged_:
+            warn_unconverged(
+                f"the likelihood was still rising after max_iter={self.max_iter} steps"
+            )
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """`fit`, and give each row's likeliest component."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Each row's likeliest component, by Bayes' rule."""
+        return self._label(self._read_new(X))
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Each row's posterior probability of each component."""
+        return self._evaluate(X)[1]
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """The log of the mixture's density at each row."""
+        return self._evaluate(X)[0]
+
+    def score(self, X: ArrayLike, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def component_densities(self, X: ArrayLike) -> Array:
+        """Each component's density at each row, times its weight. A row sums to the mixture's."""
+        logs, posteriors = self._evaluate(X)
+        return np.exp(logs)[:, None] * posteriors
+
+    def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
+        """Rows drawn from the mixture, and the component of each."""
+        check_is_fitted(self, "labels_")
+        random = as_generator(self.random_state)
+        counts = random.multinomial(check_count("n_samples", n_samples), self.weights_)
+        rows = [self._components.draw(k, count, random) for k, count in enumerate(counts)]
+        return np.concatenate(rows), np.repeat(np.arange(len(counts)), counts)
+
+    def _fit(
+        self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
+    ) -> Outcome:
+        raise NotImplementedError
+
+    def _list_counts(self) -> range:
+        check_count("max_iter", self.max_iter)
+        check_positive("tol", self.tol, or_zero=True)
+        return list_counts(
+            "n_components", self.n_components, "max_components", self.max_components, 1
+        )
+
+    def _keep(self, outcome: Outcome, points: Array) -> None:
+        self._components, self.lower_bound_, self.n_iter_, self.converged_ = outcome
+        self.weights_: Array = self._components.weights
+        self.n_components_, self.labels_ = len(self.weights_), self._label(points)
+
+    def _evaluate(self, X: ArrayLike) -> tuple[Array, Array]:
+        points = self._read_new(X)
+        return self._components.evaluate(points)
+
+    def _label(self, points: Array) -> Array:
+        chunks = (points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK))
+        return np.concatenate([find_largest(self._components.evaluate(c)[1]) for c in chunks])

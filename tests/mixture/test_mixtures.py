@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special, stats
+from sklearn import mixture
+from sklearn.datasets import make_blobs
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import modeseek as ms
+from modeseek.metrics import matched_accuracy
+from modeseek.mixture._bases import Chebyshev
+
+from cases import B
+
+MIXTURES = [ms.GaussianMixture, ms.BSplineMixture, ms.ChebyshevMixture]
+BLOBS, TRUTH = make_blobs(900, centers=[[0, 0], [9, 1], [2, 9]], random_state=0)
+quietly = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@quietly
+@parametrize_with_checks([ms.GaussianMixture(), *(kind(2) for kind in MIXTURES), ms.HillDown(2)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@quietly
+@settings(max_examples=40)
+@given(st.integers(1, 6), st.integers(1, 4), st.sampled_from(["full", "tied", "diag", "spherical"]))
+def test_gaussians_follow_scikit_learns_from_the_same_start(n_dims, count, covariance_type):
+    points = make_blobs(700, n_dims, centers=count, cluster_std=3, random_state=n_dims)[0]
+    options = {"covariance_type": covariance_type, "reg_covar": 0, "tol": 0}
+    start = mixture.GaussianMixture(count, max_iter=1, random_state=0, **options).fit(points)
+    for name in ("weights", "means", "precisions"):
+        options[f"{name}_init"] = getattr(start, f"{name}_")
+    ours, theirs = (
+        m.GaussianMixture(count, max_iter=6, **options).fit(points) for m in (ms, mixture)
+    )
+    for name in ("weights_", "means_", "covariances_", "precisions_", "lower_bound_"):
+        np.testing.assert_allclose(
+            getattr(ours, name), getattr(theirs, name), atol=1e-8, strict=True
+        )
+    for name in ("score_samples", "predict_proba", "bic", "aic"):
+        np.testing.assert_allclose(
+            getattr(ours, name)(points), getattr(theirs, name)(points), atol=1e-8
+        )
+
+
+def test_small_units_keep_their_components():
+    means = ms.GaussianMixture(2).fit(B * 1e-4).means_
+    np.testing.assert_allclose(means[:, 0], [8.333e-6, 1.00833e-3], rtol=1e-4)
+
+
+def test_each_column_may_have_its_own_unit():
+    expected = ms.GaussianMixture(3).fit(BLOBS).predict_proba(BLOBS)
+    other = BLOBS * (1e-9, 1e6) + (0, 1e9)
+    np.testing.assert_allclose(
+        ms.GaussianMixture(3).fit(other).predict_proba(other), expected, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("kind", MIXTURES)
+def test_blobs_are_counted_labelled_and_drawn_from(kind):
+    model = kind().fit(BLOBS)
+    assert model.n_components_ == 3
+    assert matched_accuracy(TRUTH, model.labels_) > 0.98
+    rows, components = model.sample(6000)
+    means = [np.median(rows[components == k], axis=0) for k in range(3)]
+    rippled = kind is ms.ChebyshevMixture  # whose series has mass all over the range
+    np.testing.assert_allclose(means, model.means_, atol=0.6 if rippled else 0.25)
+    np.testing.assert_allclose(model.means_, [[0, 0], [2, 9], [9, 1]], atol=0.25)
+
+
+@pytest.mark.parametrize("kind", [*MIXTURES, ms.HillDown])
+def test_densities_integrate_to_one_and_fit(kind):
+    random = np.random.default_rng(0)
+    values = np.r_[random.normal(0, 1, 6000), random.normal(7, 1.5, 3000)] * 1e3
+    places = np.linspace(-8e3, 16e3, 6001)
+    densities = kind(2).fit(values[:, None]).component_densities(places[:, None])
+    np.testing.assert_allclose(np.trapezoid(densities, places, axis=0), [2 / 3, 1 / 3], atol=0.02)
+    truth = 2 / 3 * stats.norm.pdf(places, 0, 1e3) + 1 / 3 * stats.norm.pdf(places, 7e3, 1.5e3)
+    assert np.trapezoid(abs(densities.sum(axis=1) - truth), places) < 0.12
+
+
+@pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.BSplineMixture])
+def test_the_likelihood_never_falls(kind):
+    values = np.random.default_rng(0).gamma(2, size=(2000, 1))
+    bounds = [kind(3, max_iter=n, tol=0).fit(values).lower_bound_ for n in range(1, 12)]
+    assert np.diff(bounds).min() > 0
+
+
+def test_splines_separate_skewed_classes_by_their_independent_columns():
+    random, truth = np.random.default_rng(0), np.arange(6000) % 2
+    points = random.gamma(1.2, size=(6000, 3)) + 1.2 * truth[:, None]
+    assert matched_accuracy(truth, ms.BSplineMixture(2, tol=1e-5).fit_predict(points)) > 0.94
+
+
+def test_the_series_is_chebyshevs_second_kind():
+    basis, places = Chebyshev(np.array([0.0, 1.0]), None, 9, 0), np.linspace(-1, 1, 21)
+    values = basis.low + (places + 1) / 2 * (basis.high - basis.low)
+    expected = special.eval_chebyu(np.arange(9), places[:, None])
+    np.testing.assert_allclose(basis.tabulate(values), expected, atol=1e-9)
+
+
+def test_valleys_are_those_of_the_exact_estimate():
+    random = np.random.default_rng(1)
+    values = np.r_[random.normal(0, 1, 900), random.normal(5, 1, 600), random.normal(11, 2, 900)]
+    model, places = ms.HillDown(bandwidth=0.6).fit(values[:, None]), np.linspace(0, 11, 2201)
+    heights = stats.norm.pdf(places[:, None], values, 0.6).sum(axis=1)
+    valleys = places[1:-1][(heights[1:-1] < heights[:-2]) & (heights[1:-1] < heights[2:])]
+    np.testing.assert_allclose(model.thresholds_, valleys, atol=0.08)
+    assert ms.HillDown().fit(values[:, None]).n_clusters_ == 3
+    assert [ms.HillDown(n).fit(values[:, None]).n_clusters_ for n in (2, 7)] == [2, 7]
+
+
+def test_hill_down_takes_neither_noise_nor_a_far_value_for_a_hill():
+    values = np.r_[np.random.default_rng(0).normal(size=20_000), 1e12]
+    assert ms.HillDown().fit(values[:, None]).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("kind", [*MIXTURES, ms.HillDown])
+def test_more_classes_than_values_are_refused(kind):
+    with pytest.raises(ValueError, match="is 3, more than the count of distinct points"):
+        kind(3).fit([[1], [1], [2], [2]])
