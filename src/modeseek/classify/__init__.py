@@ -1,0 +1,5 @@
+"""Sorting the pixels of an image into classes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,135 @@
+"""Uneven lighting, or an MRI coil's bias: a smooth field that multiplies every band."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from modeseek._arrays import Array, Raster
+from modeseek.cluster._sample import draw_sample
+from modeseek.mixture._em import find_k_means
+
+_DEGREE = 3
+_N_SAMPLES, _N_STEPS = 20_000, 25
+_REACH = 0.06  # of the image, between two pixels that are compared
+_DARK = 0.1  # of the bright level: too dim to tell the field by
+_NEGATIVE = 0.05
+_SOFTNESS = 2.0
+
+
+def estimate_bias(raster: Raster, axes: list[int], n_classes: int) -> Array:
+    """The field at every pixel: the exponential of a cubic, about 1 on the whole."""
+    random = np.random.default_rng(0)
+    places = np.flatnonzero(raster.valid)
+    places = np.array(np.unravel_index(random.choice(places, _N_SAMPLES), raster.valid.shape))
+    values = _read_medians(raster, places, axes)
+    bright = np.quantile(values.mean(axis=1), 0.98)
+    if bright <= 0 or np.quantile(values.mean(axis=1), 0.02) < -_NEGATIVE * bright:
+        raise ValueError("bias is a factor, so correcting it needs values whose zero is darkness")
+    terms = _Terms(raster.valid.shape, places)
+    design, values = terms.at(places), values / bright
+    starts = np.zeros(design.shape[1]), _follow_slopes(raster, axes, terms, places, bright, random)
+    paths = [list(_fit_classes(design, values, start, n_classes, random)) for start in starts]
+    ends = [path[at] for path in paths for at in (0, -1)]
+    coefficients = min(ends, key=lambda end: end[0])[1]
+    # Where all is dark or masked, a cubic is free to run wild.
+    known = (design @ coefficients)[values.mean(axis=1) > _DARK]
+    field = terms.everywhere(coefficients).clip(known.min() - 0.05, known.max() + 0.05)
+    return np.exp(field - np.float32(known.mean()))
+
+
+class _Terms:
+    """Products of Legendre polynomials over the box that holds some places, without the constant."""
+
+    def __init__(self, shape: tuple[int, ...], places: Array) -> None:
+        lows, spans = places.min(axis=1), np.ptp(places, axis=1)
+        self._lines = [
+            legendre.legvander(2 * (np.arange(n) - low) / max(span, 1) - 1, _DEGREE)
+            for n, low, span in zip(shape, lows, spans, strict=True)
+        ]
+        degrees = itertools.product(*(range(min(span, _DEGREE) + 1) for span in spans))
+        self._degrees = (
+            np.array([d for d in degrees if 0 < sum(d) <= _DEGREE], int).reshape(-1, 3).T
+        )
+
+    def at(self, places: Array) -> Array:
+        parts = zip(self._lines, places, self._degrees, strict=True)
+        return np.prod([line[along][:, degrees] for line, along, degrees in parts], axis=0)
+
+    def everywhere(self, coefficients: Array) -> Array:
+        cube = np.zeros((_DEGREE + 1,) * 3, np.float32)
+        cube[*self._degrees] = coefficients
+        lines = (line.astype(np.float32) for line in self._lines)
+        return np.einsum("abc,ia,jb,kc->ijk", cube, *lines, optimize=True)
+
+
+def _read_medians(raster: Raster, places: Array, axes: list[int]) -> Array:
+    """The median of each place and its neighbours. A masked neighbour repeats the place itself."""
+    steps = np.array(
+        list(itertools.product(*[(-1, 0, 1) if a in axes else (0,) for a in range(3)]))
+    )
+    limits = np.array(raster.valid.shape)[:, None, None] - 1
+    near = np.clip(places[..., None] + steps.T[:, None], 0, limits)
+    near = np.where(raster.valid[*near], near, places[..., None])
+    return np.sort(raster.values[*near].astype(np.float64), axis=1)[:, len(steps) // 2]
+
+
+def _follow_slopes(
+    raster: Raster,
+    axes: list[int],
+    terms: _Terms,
+    places: Array,
+    bright: float,
+    random: np.random.Generator,
+) -> Array:
+    """A start that needs no classes: most nearby pixels differ only by the field."""
+    shape = np.array(raster.valid.shape)[:, None]
+    others = np.rint(places + _REACH * shape * random.uniform(-1, 1, places.shape)).astype(int)
+    others = others.clip(0, shape - 1)
+    ends = [ends[:, raster.valid[*others]] for ends in (places, others)]
+    levels = np.array([_read_medians(raster, end, axes).mean(axis=1) for end in ends])
+    is_lit = levels.min(axis=0) > _DARK * bright
+    design = (terms.at(ends[0]) - terms.at(ends[1]))[is_lit]
+    ratios, coefficients = np.log(np.divide(*levels[:, is_lit])), np.zeros(design.shape[1])
+    for _ in range(_N_STEPS if is_lit.any() else 0):
+        misses = ratios - design @ coefficients
+        spread = 2 * np.median(np.abs(misses)) + 1e-6
+        coefficients = _solve(design, ratios, 1 / (1 + (misses / spread) ** 2) ** 2)
+    return coefficients
+
+
+def _fit_classes(
+    design: Array, values: Array, coefficients: Array, n_classes: int, random: np.random.Generator
+) -> Iterator[tuple[float, Array]]:
+    """K-means times the field: before each step, the cost of describing a pixel, and the field."""
+    sample = draw_sample(values / np.exp(design @ coefficients)[:, None], None, n_classes, random)
+    means = sample.leave(find_k_means(sample, min(n_classes, len(sample.points)), random))
+    for _ in range(_N_STEPS):
+        field = np.exp(design @ coefficients)[:, None]
+        squares = np.array([((values - field * mean) ** 2).sum(axis=1) for mean in means])
+        labels, misfits = squares.argmin(axis=0), squares.min(axis=0)
+        # Cutting one class in two also lowers the misfit, but costs as much in labels.
+        surprise = -np.log(np.bincount(labels)[labels] / len(labels)).mean()
+        yield values.shape[1] * np.log(np.sqrt(misfits).mean() + 1e-6) + surprise, coefficients
+        # Blends of two classes would pull the field, and count for little.
+        weights = 1 / (1 + misfits / (_SOFTNESS * np.median(misfits) + 1e-9))
+        for label in np.unique(labels):
+            own = weights * field[:, 0] * (labels == label)
+            means[label] = own @ values / (own @ field)
+        fitted = field * means[labels]
+        powers = (fitted**2).sum(axis=1) + 1e-12
+        shortfalls = (fitted * values).sum(axis=1) / powers - 1
+        # Each class is free to move with the step, or the two would creep along together.
+        both = np.column_stack([design, np.eye(len(means))[labels]])
+        step = _solve(both, shortfalls.clip(-1, 1), weights * powers)
+        coefficients = coefficients + step[: design.shape[1]]
+        means *= np.exp(step[design.shape[1] :, None])
+
+
+def _solve(design: Array, targets: Array, weights: Array) -> Array:
+    weighted = design.T * weights
+    normal = weighted @ design
+    return np.linalg.solve(
+        normal + (1e-6 * normal.trace() + 1e-100) * np.eye(len(normal)), weighted @ targets
+    )

@@ -1,0 +1,135 @@
+"""Fitting any clusterer to a palette, and reading a score for each class from it."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
+
+from modeseek._arrays import Array
+from modeseek.classify._neighbourhood import Neighbourhood
+from modeseek.classify._pairs import fit_pairs
+from modeseek.classify._palette import Palette
+from modeseek.cluster._blocks import find_largest
+from modeseek.cluster._sample import as_generator, draw_sample, merge_repeats
+from modeseek.mixture import BSplineMixture
+from modeseek.mixture._em import find_k_means, find_nearest
+
+MAX_CLASSES = 255
+
+_MAX_ROWS, _MAX_PAIRED_ROWS = 2**16, 3000  # the latter for those that may compare every two
+_N_PURIFICATIONS = 3
+_WIDENING = 1.5  # of the pure classes' variance, to take in their blends
+_CHUNK = 2**18
+
+
+def fit_plainly(
+    estimator: Any, palette: Palette, weights: Array | None = None
+) -> tuple[Any, Array]:
+    """A fitted copy of `estimator`, and the palette's scores, which sum to 1 in each row."""
+    _check_levels(estimator, palette)
+    fitted, values = clone(estimator), palette.values
+    weights = palette.counts if weights is None else weights
+    most = _MAX_ROWS if hasattr(fitted, "predict") else _MAX_PAIRED_ROWS
+    if has_fit_parameter(fitted, "sample_weight"):
+        rows, weights = _thin(values, weights, most)
+        fitted.fit(rows, sample_weight=weights)
+    else:
+        rows = values[_pick(weights, min(most, round(palette.counts.sum())))]
+        fitted.fit(rows)
+    return fitted, _score(fitted, rows, values)
+
+
+def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[Any, Array]:
+    """Fit again, with what the places of the pixels tell of their classes."""
+    if isinstance(fitted, BSplineMixture):
+        return _fit_splines(fitted, find_largest(scores), around)
+    if _get_count(fitted) is not None and has_fit_parameter(fitted, "sample_weight"):
+        for _ in range(_N_PURIFICATIONS):
+            weights = around.weigh_by_purity(find_largest(scores))
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                fitted, scores = fit_plainly(fitted, around.palette, weights)
+    return fitted, scores
+
+
+def _fit_splines(fitted: BSplineMixture, labels: Array, around: Neighbourhood) -> tuple[Any, Array]:
+    values, counts = around.palette.values, around.palette.counts
+    random, n_classes = as_generator(fitted.random_state), fitted.n_components_
+    posteriors = fit_pairs(around, labels, n_classes, fitted.n_splines, random)
+    if posteriors is None:
+        posteriors = _share_between_pure_classes(labels, n_classes, around, random)
+    picked = np.arange(len(values)) if len(values) <= _MAX_ROWS else _pick(counts, _MAX_ROWS)
+    weights = counts if len(values) <= _MAX_ROWS else np.ones(len(picked))
+    fitted._fit_posteriors(values[picked], weights, posteriors[picked])
+    return fitted, _score(fitted, values, values)
+
+
+def _share_between_pure_classes(
+    labels: Array, n_classes: int, around: Neighbourhood, random: np.random.Generator
+) -> Array:
+    """Posteriors of equal Gaussians on the classes' insides. A blend goes to what it holds most of."""
+    values = around.palette.values
+    for _ in range(_N_PURIFICATIONS):
+        sample = draw_sample(values, around.weigh_by_purity(labels), n_classes, random, size=2**14)
+        centres = find_k_means(sample, n_classes, random)
+        labels = find_nearest(centres, sample.like(values))
+    apart = sample.enter(sample.points) - centres[find_nearest(centres, sample)]
+    variance = _WIDENING * np.average((apart**2).mean(axis=1), weights=sample.weights) + 1e-6
+    logs = (centres @ sample.enter(values).T - (centres**2).sum(axis=1)[:, None] / 2) / variance
+    odds = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+    return (odds / odds.sum(axis=0)).T
+
+
+def _get_count(estimator: Any) -> Any:
+    options = estimator.get_params(deep=False)
+    return options.get("n_clusters", options.get("n_components"))
+
+
+def _check_levels(estimator: Any, palette: Palette) -> None:
+    count = _get_count(estimator)
+    if isinstance(count, int | np.integer):
+        _check_limit(int(count))
+        if count > len(palette.values):
+            kind = "grey level" if palette.values.shape[1] == 1 else "colour"
+            raise ValueError(
+                f"{count} classes were asked for, but the image has only "
+                f"{len(palette.values)} distinct {kind}{'s' * (len(palette.values) > 1)}"
+            )
+
+
+def _check_limit(n_classes: int) -> None:
+    if n_classes > MAX_CLASSES:
+        raise ValueError(f"there are {n_classes:,} classes; the limit for pixels is {MAX_CLASSES}")
+
+
+def _pick(weights: Array, count: int) -> Array:
+    """Rows in proportion to their weights. Weights that sum to `count` give just those repeats."""
+    ends, offsets = weights.cumsum(), np.random.default_rng(0).uniform(0.001, 0.999, count)
+    return np.searchsorted(ends, (np.arange(count) + offsets) * (ends[-1] / count))
+
+
+def _thin(values: Array, weights: Array, most: int) -> tuple[Array, Array]:
+    if len(values) <= most:
+        return values, weights
+    return merge_repeats(values[_pick(weights, most)], np.full(most, weights.sum() / most))
+
+
+def _score(fitted: Any, rows: Array, values: Array) -> Array:
+    chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
+    if hasattr(fitted, "predict_proba"):
+        return np.concatenate([fitted.predict_proba(chunk).astype(np.float32) for chunk in chunks])
+    if hasattr(fitted, "predict"):
+        rows, labels = values, np.concatenate([fitted.predict(chunk) for chunk in chunks])
+    else:
+        labels = np.asarray(fitted.labels_)
+    if not (is_known := labels >= 0).any():
+        raise ValueError(
+            f"{type(fitted).__name__} found no cluster: it takes every pixel for noise"
+        )
+    if rows is not values or not is_known.all():
+        labels = labels[is_known][KDTree(rows[is_known]).query(values)[1]]
+    _check_limit(labels.max() + 1)
+    return np.eye(labels.max() + 1, dtype=np.float32)[labels]

@@ -1,0 +1,140 @@
+"""Class densities from pairs of pixels, which mostly share a class while their noise is separate."""
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek.classify._neighbourhood import Neighbourhood, count_pairs, is_clean
+from modeseek.cluster._blocks import Rows, as_rows
+from modeseek.cluster._sample import draw_sample
+from modeseek.mixture._bases import Splines
+from modeseek.mixture._em import find_k_means, find_nearest
+
+_LAGS = (1, 2, 4, 8)
+_LEVELS, _COLOURS = 256, 64
+_N_COARSE = 4  # groups of symbols for each class, in the test of the model
+_UNEXPLAINED = 0.004
+_LASTING = 0.35
+_LEAST_PAIRS = 2000
+_N_STEPS = 300
+
+
+def fit_pairs(
+    around: Neighbourhood,
+    labels: Array,
+    n_classes: int,
+    n_splines: int,
+    random: np.random.Generator,
+) -> Array | None:
+    """Posteriors for the palette, starting from its `labels`, or None if the model does not hold.
+
+    It does not where values blend or drift within a class, as in a photograph or a brain.
+    """
+    palette = around.palette
+    if is_clean(around.find_confusion(labels, n_classes)):  # pairs would take thin lines for noise
+        return None
+    symbols, basis, groups = _choose_symbols(
+        palette.values, palette.counts, n_classes, n_splines, random
+    )
+    image = around.spread(symbols)
+    for lag in _LAGS:  # far enough apart for correlated noise to have faded
+        pairs = sum(
+            (count_pairs(image, len(basis), a, lag) for a in around.axes),
+            np.zeros((len(basis),) * 2),
+        )
+        if pairs.sum() >= _LEAST_PAIRS and _has_rank(groups.T @ pairs @ groups, n_classes, lag):
+            break
+    else:
+        return None
+    by_value = np.zeros((len(basis), n_classes))
+    np.add.at(by_value, (symbols, labels), palette.counts)
+    starts = [by_value]
+    if (by_company := _group_by_company(pairs, basis, n_classes, random)) is not None:
+        starts.append(by_company)
+    joint = max(
+        (_run_em(pairs / pairs.sum(), basis, start) for start in starts), key=lambda r: r[0]
+    )[1]
+    return (joint / joint.sum(axis=1, keepdims=True))[symbols]
+
+
+def _choose_symbols(
+    values: Array, counts: Array, n_classes: int, n_splines: int, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Each entry's symbol; smooth functions of the symbols; and a few groups of them."""
+    n_groups = _N_COARSE * n_classes
+    if values.shape[1] > 1:
+        sample = draw_sample(values, counts, _COLOURS, random)
+        colours = find_k_means(
+            sample, min(max(_COLOURS, n_groups), len(sample.points)), random, n_init=1
+        )
+        few = as_rows(
+            colours, np.ones(len(colours)), np.zeros(colours.shape[1]), np.ones(colours.shape[1])
+        )
+        groups = find_nearest(find_k_means(few, min(n_groups, len(colours)), random), few)
+        symbols = find_nearest(colours, sample.like(values))
+        return symbols, np.eye(len(colours)), np.eye(groups.max() + 1)[groups]
+    # Half by rank and half by value, as the knots are.
+    grey, below = values[:, 0], (counts.cumsum() - counts / 2) / counts.sum()
+    progress = (below + (grey - grey[0]) / (grey[-1] - grey[0])) / 2
+    symbols = np.unique((progress * _LEVELS).astype(int), return_inverse=True)[1]
+    masses = np.bincount(symbols, counts)
+    levels = np.bincount(symbols, counts * grey) / masses
+    splines = Splines(levels, masses, max(n_splines, n_groups), 1e-6 * np.ptp(grey))
+    groups = (np.bincount(symbols, counts * below) / masses * n_groups).astype(int)
+    return symbols, splines.tabulate(levels).toarray(), np.eye(n_groups)[groups]
+
+
+def _scale(pairs: Array) -> tuple[Array, Array]:
+    roots = np.sqrt(pairs.sum(axis=1) + 1e-100)
+    return pairs / np.outer(roots, roots), roots
+
+
+def _has_rank(pairs: Array, n_classes: int, lag: int) -> bool:
+    """Whether so many classes explain all the dependence between the two, but for chance."""
+    strengths = np.sort(np.linalg.eigvalsh(_scale(pairs)[0]) ** 2)[::-1]
+    n_spare = max(int(pairs.any(axis=1).sum()) - n_classes, 0)
+    by_chance = n_spare * (n_spare + 1) / pairs.sum()
+    if len(strengths) < n_classes:
+        return False
+    is_clear = strengths[n_classes - 1] > 4 * len(pairs) / pairs.sum()
+    # Far apart, little dependence is left either way unless the regions are much wider still.
+    is_lasting = lag == 1 or strengths[1] > _LASTING
+    left = strengths[n_classes:].sum() - by_chance
+    return is_clear and is_lasting and left < _UNEXPLAINED * strengths[1:n_classes].sum()
+
+
+def _group_by_company(
+    pairs: Array, basis: Array, n_classes: int, random: np.random.Generator
+) -> Array | None:
+    """A start that joins symbols whose neighbours are alike, however far apart their values."""
+    smooth = basis.T @ pairs @ basis
+    scaled, roots = _scale(smooth)
+    places = np.linalg.eigh(scaled)[1][:, -n_classes:] / roots[:, None] * np.linalg.norm(roots)
+    masses = pairs.sum(axis=1)
+    places = basis @ np.where(roots[:, None] > 1e-3, places, 0)
+    sample: Rows = draw_sample(places, masses, n_classes, random)
+    if len(sample.points) < n_classes:
+        return None
+    groups = find_nearest(find_k_means(sample, n_classes, random), sample.like(places))
+    return np.eye(n_classes)[groups] * masses[:, None]
+
+
+def _run_em(pairs: Array, basis: Array, counts: Array) -> tuple[float, Array]:
+    """The log-likelihood of the pairs, and the joint law of a symbol and its class."""
+    # Each function is weighted by the histogram, so the splines need only say how it is shared.
+    functions = basis * (pairs.sum(axis=1)[:, None] + 1e-12)
+    sizes = functions.sum(axis=0) + 1e-100
+    functions, counts = functions / sizes, counts + 1e-9
+    shares = counts.sum(axis=0) / counts.sum()
+    # Some of every function in every class, since a zero never recovers.
+    mixes = 0.95 * (counts / counts.sum(axis=0)).T @ basis + 0.05 * sizes
+    joint = 0.9 * np.diag(shares) + 0.1 * np.outer(shares, shares)
+    for _ in range(_N_STEPS):
+        densities = mixes @ functions.T
+        expected = densities.T @ joint @ densities + 1e-100
+        echoes = densities @ (pairs / expected)
+        mixes, joint = (
+            mixes * (joint @ echoes @ functions) + 1e-30,
+            joint * (echoes @ densities.T) + 1e-30,
+        )
+        mixes /= mixes.sum(axis=1, keepdims=True)
+    return float((pairs * np.log(expected)).sum()), densities.T * joint.sum(axis=1) + 1e-100
