@@ -1,14 +1,21 @@
 """What the benchmarks share: the public data, a timer, and a printed table."""
 
 import os
+import runpy
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 import modeseek as ms
+
+
+def load_cases():
+    """The tests' generators of inputs."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parent.parent / "tests/cases.py")))
 
 
 def data_folder(name):

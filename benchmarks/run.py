@@ -5,6 +5,8 @@ Peers are measured in the same run, so run nothing else meanwhile.
 
 import sys
 
+import classes
+import fuzzy
 import images
 import points
 import regions
@@ -16,6 +18,8 @@ SUITES = {
         *(images.opencv, images.filter, images.segment, images.large, images.command),
         *(regions.regions, regions.edges, regions.extraction),
         *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
+        *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.motion),
+        *(classes.noise, classes.photographs, classes.brains, classes.pixels),
         *(tracking.trackers, tracking.frame_size, tracking.windows),
     )
 }

@@ -38,7 +38,12 @@ def test_a_frame_with_no_box_keeps_its_place(tmp_path, gap):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1,2,3\n4,5,6\n", "has 3 columns"), ("top,left,across,down\n1,2,3,4\n", "header must name"), ("frame,x,y,w,h\n1,2,3,4,5\n1,2,3,4,5\n", "several boxes for frame 1"), ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3.*missing")],
+    [
+        ("1,2,3\n4,5,6\n", "has 3 columns"),
+        ("top,left,across,down\n1,2,3,4\n", "header must name"),
+        ("frame,x,y,w,h\n1,2,3,4,5\n1,2,3,4,5\n", "several boxes for frame 1"),
+        ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3.*missing"),
+    ],
 )
 def test_what_is_no_box_is_refused(tmp_path, text, message):
     (tmp_path / "a.txt").write_text(text)

@@ -14,7 +14,19 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from modeseek.cli import cluster, demo, edges, extract, filter, score, segment, split, track
+from modeseek.cli import (
+    classify,
+    cluster,
+    demo,
+    edges,
+    extract,
+    filter,
+    motion,
+    score,
+    segment,
+    split,
+    track,
+)
 from modeseek.cli._console import USER_ERRORS, describe, rescues, say
 from modeseek.io._staging import discard_drafts
 
@@ -28,11 +40,13 @@ app = App(
 for command in (
     segment.segment,
     filter.filter,
+    classify.classify,
     edges.edges,
     split.split,
     extract.extract,
     cluster.cluster,
     track.track,
+    motion.motion,
     score.score,
     demo.demo,
 ):

@@ -13,6 +13,7 @@ from modeseek.cli._console import USER_ERRORS, compile_notice, describe, progres
 from modeseek.cli._drafts import Drafts, Protected
 from modeseek.cli._job import Job, read_job
 from modeseek.cli._options import Reading
+from modeseek.io._names import list_dicom, stem_of, suffix_of
 
 
 class Output(NamedTuple):
@@ -35,13 +36,14 @@ def run_on_images(
     wanted = {
         name: (output.path, output.suffixes) for name, output in outputs.items() if output.path
     }
-    is_folder = source.is_dir()
+    series = list_dicom(source) if source.is_dir() else []  # which together are one volume
+    is_folder = source.is_dir() and not series
     if format and not is_folder:
         raise OptionError("format is for a folder; a file's format is its suffix")
     sources = list_images(source) if is_folder else [source]
-    protected = Protected([*sources, reading.mask, *other_inputs])
+    protected = Protected([*sources, *series, reading.mask, *other_inputs])
     numbers = itertools.count(1)
-    stems = Counter(path.stem.casefold() for path in sources)
+    stems = Counter(stem_of(path).casefold() for path in sources)
 
     def process(path: Path) -> None:
         drafts: dict[str, Path] = {}
@@ -50,7 +52,7 @@ def run_on_images(
             if name not in drafts:
                 target, suffixes = wanted[name]
                 if is_folder:
-                    stem = path.stem if stems[path.stem.casefold()] == 1 else path.name
+                    stem = stem_of(path) if stems[stem_of(path).casefold()] == 1 else path.name
                     tag = "" if name == next(iter(outputs)) else f".{name}"
                     target = target / f"{stem}{tag}{suffix}"
                 drafts[name] = stack.open(target, suffixes)
@@ -76,7 +78,7 @@ def _process_folder(
     n_failed = 0
     with ExitStack() as stack:
         for folder in folders:
-            if folder.is_file() or (folder.suffix.lower() in ms.io.IMAGE_SUFFIXES):
+            if folder.is_file() or (suffix_of(folder) in ms.io.IMAGE_SUFFIXES):
                 raise ValueError(
                     f"{folder}: the input is a folder, so each output must be a folder"
                 )
@@ -99,7 +101,7 @@ def _process_folder(
 def list_images(folder: Path) -> list[Path]:
     """The images in a folder, by name. Hidden files are passed over."""
     files = [p for p in sorted(folder.iterdir()) if not p.is_dir() and not p.name.startswith(".")]
-    images = [path for path in files if path.suffix.lower() in ms.io.IMAGE_SUFFIXES]
+    images = [path for path in files if suffix_of(path) in ms.io.IMAGE_SUFFIXES]
     if not images:
         raise ValueError(f"{folder} holds no images")
     if others := sorted(set(files) - set(images)):

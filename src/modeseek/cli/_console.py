@@ -41,6 +41,7 @@ def describe(error: BaseException, *, about: Path | None = None) -> str:
         return cause if cause.startswith(str(about)) else f"{about}: {cause}"
     if isinstance(error, OptionError):
         name, rest = str(error).split(" ", 1)
+        name = "n_clusters" if name == "n_components" else name
         return f"--{name.replace('_', '-')} {rest}"
     if isinstance(error, MemoryError):
         return "there is not enough memory"

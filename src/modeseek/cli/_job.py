@@ -13,6 +13,8 @@ from modeseek._checks import check_positive
 from modeseek.cli._console import say
 from modeseek.cli._options import Reading, given, parse_numbers
 from modeseek.io import LoadedImage, lossless_suffix
+from modeseek.io._names import suffix_of
+from modeseek.io._read import turn_like
 from modeseek.io._write import find_misfit
 
 
@@ -33,7 +35,7 @@ class Job:
         ms.io.write_labels(self.draft(name, suffix), labels, like=self.image)
 
     def write_picture(self, name: str, picture: Array) -> None:
-        """Save an 8-bit grey or RGB drawing of the image's size."""
+        """Save a drawing, or a map of numbers, of the image's size."""
         placed = self._placed(picture)
         ms.io.write_image(self.draft(name, lossless_suffix(placed)), placed)
 
@@ -44,15 +46,21 @@ class Job:
     def write_view(self, name: str, image: LoadedImage) -> None:
         """Save `image` as it is where the format allows, and otherwise as it would be shown."""
         draft = self.draft(name, lossless_suffix(image))
-        if find_misfit(draft.suffix.lower(), image):
+        if find_misfit(suffix_of(draft), image):
             shown = self._placed(ms.draw.to_rgb8(image.pixels, **self.layout))
-            holds_alpha = draft.suffix.lower() in (".png", ".webp")
+            holds_alpha = suffix_of(draft) in (".png", ".webp")
             image = replace(shown, alpha=image.alpha if holds_alpha else None)
         ms.io.write_image(draft, image)
 
     def _placed(self, array: Array) -> LoadedImage:
         axis = -1 if array.ndim == self.image.bands_last.ndim else None
-        return LoadedImage(array, axis, self.image.spacing, placement=self.image.placement)
+        return LoadedImage(
+            array,
+            axis,
+            self.image.spacing,
+            placement=self.image.placement,
+            geometry=self.image.geometry,
+        )
 
 
 def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) -> Job:
@@ -68,16 +76,17 @@ def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) ->
         image = replace(image, spacing=tuple(check_positive("spacing", step) for step in steps))
     mask = image.mask
     if reading.mask is not None:
-        drawn = read_mask(reading.mask, image.bands_last.shape[:-1])
+        drawn = read_mask(reading.mask, image.bands_last.shape[:-1], like=image)
         mask = drawn if mask is None else mask & drawn
     spacing = image.spacing and tuple(step / min(image.spacing) for step in image.spacing)
     return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, spacing, draft)
 
 
-def read_mask(path: Path, shape: tuple[int, ...]) -> Array:
+def read_mask(path: Path, shape: tuple[int, ...], *, like: LoadedImage | None) -> Array:
     """True where a picture of `shape` is neither black nor transparent, or is black on clear."""
     suffix = path.suffix.lower()
     drawn = ms.io.load_image(path, channel_axis=None if suffix == ".npy" else "auto")
+    drawn = turn_like(drawn, like, path)
     shades = np.abs(np.nan_to_num(drawn.bands_last.astype(np.float32))).max(axis=-1)
     if shades.shape != shape:
         raise ValueError(f"{path} has shape {shades.shape}, but the image has {shape}")

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from modeseek._checks import OptionError
 
-Source = Annotated[Path, Parameter(help="An image, or a folder of images.")]
+Source = Annotated[Path, Parameter(help="An image or a scan, a folder of them, or a DICOM series.")]
 
 
 def given(**options: object) -> dict[str, Any]:
@@ -81,4 +81,30 @@ class Climbing:
     n_jobs: int | None = None
 
 
-READING, CLIMBING = Reading(), Climbing()
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class TableReading:
+    """How to read the table.
+
+    Parameters
+    ----------
+    encoding
+        Of a text file, such as cp1252, utf-16 or gbk. UTF-8 if not given.
+    delimiter
+        Between cells. Found if not given.
+    decimal
+        The decimal mark. Found if not given.
+    header
+        Whether the first row names the columns. Found if not given.
+    sheet
+        The name of a workbook's sheet. The first if not given.
+    """
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: Annotated[bool | None, Parameter(negative="--no-header", negative_none=())] = None
+    sheet: str | None = None
+
+
+READING, CLIMBING, TABLE_READING = Reading(), Climbing(), TableReading()

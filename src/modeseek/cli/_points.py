@@ -14,6 +14,7 @@ from modeseek.io import Table
 
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 _MAX_PATHS, _MAX_LISTED_CLUSTERS, _MAX_LISTED_COLUMNS = 3000, 12, 8
+_SHARE_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,24 @@ class Points:
     def names(self) -> list[str]:
         return [self.table.names[column] for column in self.used]
 
-    def label_column(self, labels: Array) -> dict[str, Array]:
-        """The labels of all rows, masked where there is none, under a name not yet in use."""
-        column = np.ma.masked_all(len(self.table), labels.dtype)
-        column[self.is_complete] = labels
-        return {_unused_name(["label", "cluster"], self.table.names): column}
+    def new_columns(self, estimator: Any) -> dict[str, Array]:
+        """Labels and any shares for all rows, masked where there are none, under unused names."""
+        columns = {_unused_name(["label", "cluster"], self.table.names): estimator.labels_}
+        if hasattr(estimator, "predict_proba"):
+            is_fuzzy = hasattr(estimator, "memberships_")
+            shares = estimator.memberships_ if is_fuzzy else estimator.predict_proba(self.features)
+            for label, column in enumerate(shares.round(_SHARE_DIGITS).T):
+                name = f"{'membership' if is_fuzzy else 'posterior'}_{label}"
+                columns[_unused_name([name], self.table.names)] = column
+        for name, values in columns.items():
+            columns[name] = np.ma.masked_all(len(self.table), values.dtype)
+            columns[name][self.is_complete] = values
+        return columns
+
+    def find_centres(self, estimator: Any) -> Array:
+        """In the table's own units."""
+        is_mixture = hasattr(estimator, "means_")
+        return (estimator.means_ if is_mixture else estimator.cluster_centers_) * self.units
 
     def write_extras(
         self,
@@ -52,11 +66,12 @@ class Points:
         animation: Path | None = None,
     ) -> None:
         """Write those that are given, in the table's own units."""
-        modes, labels = estimator.cluster_centers_ * self.units, estimator.labels_
+        modes, labels = self.find_centres(estimator), estimator.labels_
         if centers:
             columns: dict[str, Array] = {}
             named = [("label", np.arange(len(modes))), *zip(self.names, modes.T, strict=True)]
-            named += [("size", estimator.cluster_sizes_), ("density", estimator.densities_)]
+            named.append(("size", np.bincount(labels + 1, self.weights, len(modes) + 1)[1:] * 1.0))
+            named += [("density", estimator.densities_)] if hasattr(estimator, "densities_") else []
             for name, values in named:
                 columns[_unused_name([name], list(columns))] = values
             ms.io.write_table(centers, columns)
@@ -82,7 +97,7 @@ class Points:
 
     def summarise(self, estimator: Any) -> str:
         """The columns, the rows left out, and the largest clusters."""
-        labels, modes = estimator.labels_, estimator.cluster_centers_ * self.units
+        labels, modes = estimator.labels_, self.find_centres(estimator)
         lines = [f"columns used: {_list(self.names)}"]
         if unused := [name for at, name in enumerate(self.table.names) if at not in self.used]:
             lines.append(f"not used as features: {_list(unused)}")
@@ -92,10 +107,9 @@ class Points:
             lines.append(f"{count(n_noise, 'row')} reached no cluster and got the label -1")
         unit = " m" if self.metric == "haversine" else ""
         found = f"{count(len(modes), 'cluster')} in {count(len(labels), 'row')}"
-        lines += [
-            f"{found}, at bandwidth {estimator.bandwidth_:.6g}{unit}",
-            "  label       rows  mode",
-        ]
+        if hasattr(estimator, "bandwidth_"):
+            found += f", at bandwidth {estimator.bandwidth_:.6g}{unit}"
+        lines += [found, "  label       rows  centre"]
         sizes = np.bincount(labels + 1, minlength=len(modes) + 1)[1:]
         for label in np.sort(np.argsort(-sizes, kind="stable")[:_MAX_LISTED_CLUSTERS]):
             mode = _list([f"{value:.{12 if abs(value) >= 1e6 else 6}g}" for value in modes[label]])

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from modeseek.cli._job import Job
 
 LabelFormat = Annotated[
-    Literal["png", "tif", "npy"] | None,
-    Parameter(help="For a folder. If not given, PNG where that holds the labels, or else TIFF."),
+    Literal["png", "tif", "npy", "nii.gz"] | None,
+    Parameter(help="For a folder. If not given, PNG, or TIFF or NIfTI if those are needed."),
 ]
 MORE_OUTPUTS = "More outputs (folders, if the source is one)"
 

@@ -61,7 +61,9 @@ def _pair(truth_path: Path, truth: Boxes, path: Path, found: Boxes) -> tuple[Arr
                 "delete it, or write NaN for each number if it is a frame with no box"
             )
         if found.frames is None or found.frames[-1] >= n_true:
-            raise ValueError(f"{path} has {count(n_found, 'frame')}, but {truth_path} has {n_true:,}")
+            raise ValueError(
+                f"{path} has {count(n_found, 'frame')}, but {truth_path} has {n_true:,}"
+            )
     known = np.arange(n_true) if truth.frames is None else truth.frames
     _, in_truth, in_track = np.intersect1d(known, found.frames, return_indices=True)
     if not len(in_truth):

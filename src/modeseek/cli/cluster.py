@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import modeseek as ms
+from modeseek._checks import OptionError
 from modeseek.cli._console import compile_notice, progress_bar, warnings_as_notices
-from modeseek.cli._options import given
+from modeseek.cli._options import TABLE_READING, TableReading, given
 
 
 @Parameter(name="*", group="Columns (by name, or by number from 1)")
@@ -37,17 +38,66 @@ class Columns:
     standardize: bool = False
 
 
-@Parameter(name="*", group="Mean shift")
+@Parameter(name="*", group="Method")
 @dataclass(frozen=True, kw_only=True)
 class Model:
     """How to cluster.
 
     Parameters
     ----------
+    method
+        Mean shift if not given; fuzzy c-means, plain or with a kernel; a Gaussian, spline or
+        Chebyshev mixture; or the valleys of a density.
+    n_clusters
+        How many, for all but mean shift. Chosen from the data if not given.
     bandwidth
         The radius of the kernel. Chosen from the data if not given.
     kernel
-        How neighbours are weighted.
+        For mean shift, one of the first four. For kfcm, gaussian; tangent, which finds curves and
+        surfaces even where they cross; or arc, for shallow crossings.
+    max_iter
+        The most steps.
+    n_jobs
+        Threads. Every core if not given.
+    """
+
+    method: Literal["meanshift", "fcm", "kfcm", "gmm", "bspline", "chebyshev", "hilldown"] = (
+        "meanshift"
+    )
+    n_clusters: Annotated[int | Literal["auto"] | None, Parameter(alias="--clusters")] = None
+    bandwidth: float | None = None
+    kernel: Literal["flat", "epanechnikov", "biweight", "gaussian", "tangent", "arc"] | None = None
+    max_iter: int | None = None
+    n_jobs: int | None = None
+
+
+@Parameter(name="*", group="Fuzzy methods and mixtures")
+@dataclass(frozen=True, kw_only=True)
+class Sharing:
+    """How rows are shared among clusters.
+
+    Parameters
+    ----------
+    fuzziness
+        Above 1; near 1, memberships are crisp.
+    covariance_type
+        The shapes that Gaussians may take.
+    random_state
+        The seed of the starts.
+    """
+
+    fuzziness: float | None = None
+    covariance_type: Literal["full", "tied", "diag", "spherical"] | None = None
+    random_state: int | None = None
+
+
+@Parameter(name="*", group="Mean shift")
+@dataclass(frozen=True, kw_only=True)
+class Shifting:
+    """How points climb.
+
+    Parameters
+    ----------
     metric
         How distance is measured. Cosine suits embeddings.
     assign
@@ -64,14 +114,8 @@ class Model:
         Drop clusters of fewer rows, or less weight.
     noise
         Label -1 the rows that reach no kept mode, instead of giving them the nearest.
-    max_iter
-        The most steps that a point takes.
-    n_jobs
-        Threads. Every core if not given.
     """
 
-    bandwidth: float | None = None
-    kernel: Literal["flat", "epanechnikov", "biweight", "gaussian"] | None = None
     metric: Literal["euclidean", "haversine", "cosine"] | None = None
     assign: Literal["basin", "nearest"] | None = None
     algorithm: Literal["auto", "exact", "grid", "matrix"] | None = None
@@ -80,8 +124,6 @@ class Model:
     bin_seeding: bool | None = None
     min_cluster_size: float | None = None
     noise: bool = False
-    max_iter: int | None = None
-    n_jobs: int | None = None
 
 
 @Parameter(name="*", group="More outputs")
@@ -92,11 +134,11 @@ class Extras:
     Parameters
     ----------
     centers
-        A table of each cluster's mode, size and density.
+        A table of each cluster's centre and size, and for mean shift its density.
     plot
-        A scatter plot with the modes, as PNG, SVG or PDF.
+        A scatter plot with the centres, as PNG, SVG or PDF.
     iterations
-        A panel of plots of the climb.
+        A panel of plots of mean shift's climb.
     animation
         The points climbing, as GIF or WebP.
     """
@@ -107,33 +149,7 @@ class Extras:
     animation: Path | None = None
 
 
-@Parameter(name="*", group="Reading")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read the table.
-
-    Parameters
-    ----------
-    encoding
-        Of a text file, such as cp1252, utf-16 or gbk. UTF-8 if not given.
-    delimiter
-        Between cells. Found if not given.
-    decimal
-        The decimal mark. Found if not given.
-    header
-        Whether the first row names the columns. Found if not given.
-    sheet
-        The name of a workbook's sheet. The first if not given.
-    """
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: Annotated[bool | None, Parameter(negative="--no-header", negative_none=())] = None
-    sheet: str | None = None
-
-
-_COLUMNS, _MODEL, _EXTRAS, _READING = Columns(), Model(), Extras(), Reading()
+_COLUMNS, _MODEL, _SHIFTING, _SHARING, _EXTRAS = Columns(), Model(), Shifting(), Sharing(), Extras()
 
 
 def cluster(
@@ -143,21 +159,29 @@ def cluster(
     output: Annotated[Path, Parameter(alias="-o")],
     columns: Columns = _COLUMNS,
     model: Model = _MODEL,
+    shifting: Shifting = _SHIFTING,
+    sharing: Sharing = _SHARING,
     extras: Extras = _EXTRAS,
-    reading: Reading = _READING,
+    reading: TableReading = TABLE_READING,
 ) -> None:
     """Cluster the rows of a table.
 
     Parameters
     ----------
     output
-        A copy of the table with each row's label, from 0, in a new last column.
+        A copy of the table with each row's label, from 0, in a new column. Fuzzy methods add its
+        memberships, and mixtures its posteriors.
     """
     from modeseek.cli._drafts import Drafts, Protected
+    from modeseek.cli._estimators import make_estimator
     from modeseek.cli._points import select_points
     from modeseek.io._figures import ANIMATION_SUFFIXES, FIGURE_SUFFIXES
     from modeseek.io._table_write import TABLE_SUFFIXES
 
+    if model.method != "meanshift":
+        climbing = given(iterations=extras.iterations, animation=extras.animation, lat=columns.lat)
+        for name in climbing | given(noise=shifting.noise or None):
+            raise OptionError(f"{name} is not used by --method {model.method}")
     suffixes = {"centers": TABLE_SUFFIXES, "animation": ANIMATION_SUFFIXES}
     with Drafts(Protected([source])) as drafts, compile_notice(), warnings_as_notices():
         labelled = drafts.open(output, TABLE_SUFFIXES)
@@ -166,12 +190,13 @@ def cluster(
             name: drafts.open(path, suffixes.get(name, FIGURE_SUFFIXES)) for name, path in wanted
         }
         table = ms.io.read_table(source, **given(**asdict(reading)))
-        points = select_points(table, model.metric, **asdict(columns))
+        points = select_points(table, shifting.metric, **asdict(columns))
 
-        options = given(**asdict(model) | {"metric": points.metric})
-        estimator = ms.MeanShift(cluster_all=not options.pop("noise"), **options)
+        options = asdict(model) | asdict(shifting) | asdict(sharing)
+        options["metric"] = points.metric
+        estimator = make_estimator(cluster_all=False if options.pop("noise") else None, **options)
         with progress_bar(source.name):
             estimator.fit(points.features, sample_weight=points.weights)
-        ms.io.write_table(labelled, points.label_column(estimator.labels_), onto=table)
+        ms.io.write_table(labelled, points.new_columns(estimator), onto=table)
         points.write_extras(estimator, **paths)
     print(points.summarise(estimator))

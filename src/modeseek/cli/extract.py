@@ -53,7 +53,9 @@ def extract(
 
     def work(job: Job) -> str:
         shape = job.image.bands_last.shape[:-1]
-        marks: dict[str, Any] = {name: read_mask(path, shape) for name, path in scribbles.items()}
+        marks: dict[str, Any] = {
+            name: read_mask(path, shape, like=job.image) for name, path in scribbles.items()
+        }
         if foreground and marks["foreground"].mean() > 0.9:
             raise ValueError(f"{foreground} marks nearly all the image; draw on black or on clear")
         found = ms.extract_foreground(

@@ -16,7 +16,7 @@ def filter(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
-    format: Literal["png", "tif", "npy", "jpg", "webp"] | None = None,
+    format: Literal["png", "tif", "npy", "nii.gz", "jpg", "webp"] | None = None,
     opencv: bool = False,
     levels: int | None = None,
     climbing: Climbing = CLIMBING,
@@ -29,7 +29,7 @@ def filter(
     output
         The filtered image, at the depth of the source; a folder if the source is one.
     format
-        For a folder. If not given, PNG where that holds the image, and TIFF elsewhere.
+        For a folder. If not given, PNG where that holds the image, or else TIFF or NIfTI.
     opencv
         Give exactly the result of OpenCV's pyrMeanShiftFiltering. It takes 8-bit RGB.
     levels

@@ -9,6 +9,7 @@ import modeseek as ms
 from modeseek._checks import OptionError
 from modeseek.cli._console import USER_ERRORS, count, describe, say
 from modeseek.cli._options import given
+from modeseek.io._names import NIFTI_SUFFIXES, stem_of, suffix_of
 
 
 def score(
@@ -44,7 +45,7 @@ def score(
     """
     from modeseek.cli._score_tracks import BOX_SUFFIXES, score_tracks
 
-    if labels.suffix.lower() in BOX_SUFFIXES and not labels.is_dir():
+    if suffix_of(labels) in BOX_SUFFIXES and not labels.is_dir():
         if mask:
             raise OptionError("mask is for label images, not for boxes")
         total = score_tracks(labels, truth, output, **given(origin=origin, encoding=encoding))
@@ -76,11 +77,14 @@ def _score_images(
         for path, truth_paths in pairs.items():
             try:
                 found = ms.io.read_labels(path)
+                like = ms.io.load_image(path) if suffix_of(path) in NIFTI_SUFFIXES else None
                 truths = [
-                    one for file in truth_paths for one in ms.io.read_truths(file, found.ndim)
+                    one
+                    for file in truth_paths
+                    for one in ms.io.read_truths(file, found.ndim, like=like)
                 ]
                 rows[path.name] = sheet.add(
-                    truths, found, mask=read_mask(mask, found.shape) if mask else None
+                    truths, found, mask=read_mask(mask, found.shape, like=like) if mask else None
                 )
             except USER_ERRORS as error:
                 if not labels.is_dir():
@@ -103,8 +107,19 @@ def _find_truth(labels: Path, truth: Path, *, in_folder: bool) -> Path:
         if in_folder:
             raise ValueError(f"{truth}: the labels are a folder, so the truth must be one")
         return truth
-    for suffix in (".npz", ".mat", ".png", ".tif", ".tiff", ".npy", ".bmp", ".pgm", ".gif"):
+    for suffix in (
+        ".npz",
+        ".mat",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".npy",
+        *NIFTI_SUFFIXES,
+        ".bmp",
+        ".pgm",
+        ".gif",
+    ):
         for case in (suffix, suffix.upper()):
-            if (path := truth / (labels.stem + case)).exists():
+            if (path := truth / (stem_of(labels) + case)).exists():
                 return path
-    raise ValueError(f"{truth} has no ground truth named {labels.stem}")
+    raise ValueError(f"{truth} has no ground truth named {stem_of(labels)}")

@@ -66,7 +66,7 @@ def segment(
     Parameters
     ----------
     output
-        The labels, from 1, as PNG, TIFF or NPY; a folder if the source is one.
+        The labels, from 1, as PNG, TIFF, NPY or NIfTI; a folder if the source is one.
     boundary_map
         A grey picture of how strong each boundary in the hierarchy is.
     """

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from modeseek._arrays import Array
+from modeseek.draw._display import to_rgb8
 
 _MAX_DOTS, _MAX_NUMBERED, _MAX_FRAMES = 50_000, 40, 40
 _NOISE_COLOUR = (0.75, 0.75, 0.75)
@@ -71,6 +73,37 @@ def animate_paths(
         yield np.array(canvas.buffer_rgba())[..., :3]
 
 
+def plot_trajectories(
+    trajectories: ArrayLike, labels: ArrayLike, *, frame: ArrayLike | None = None
+) -> Figure:
+    """Each track as a dot where it starts and a trail, in its motion's colour, over any `frame`."""
+    tracks, labels = np.asarray(trajectories, float), np.asarray(labels)
+    figure = Figure(figsize=(8, 6), dpi=130, layout="constrained")
+    axes: Any = figure.subplots()
+    if frame is None:
+        axes.set(aspect="equal")
+        axes.invert_yaxis()
+    else:
+        axes.imshow(to_rgb8(frame))
+    axes.add_collection(
+        LineCollection(list(tracks), colors=color_labels(labels), linewidths=0.7, alpha=0.6)
+    )
+    for label in np.unique(labels):
+        starts, colour = tracks[labels == label, 0], color_labels(label[None])
+        name = f"{label}: {len(starts):,} tracks"
+        axes.scatter(
+            *starts.T, s=20, c=colour, edgecolors="white", linewidths=0.5, zorder=3, label=name
+        )
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    return figure
+
+
+def color_labels(labels: Array) -> Array:
+    """RGB from 0 to 1: strong colours first, and grey only for -1."""
+    palette = colormaps["tab20"](np.r_[0:14:2, 16, 18, 1:14:2, 17, 19])[:, :3]
+    return np.where(labels[:, None] < 0, _NOISE_COLOUR, palette[labels % len(palette)])
+
+
 def _spread_steps(n_positions: int, count: int) -> Array:
     """The first and last steps, and between them more of the early ones, when most happens."""
     if n_positions <= count:
@@ -107,12 +140,9 @@ def _draw_step(
 
 
 def _scatter(axes: Any, places: Array, labels: Array, titles: Sequence[str]) -> Any:
-    # Strong colours first, and no grey, which is for noise.
-    palette = colormaps["tab20"](np.r_[0:14:2, 16, 18, 1:14:2, 17, 19])[:, :3]
-    colours = np.where(labels[:, None] < 0, _NOISE_COLOUR, palette[labels % len(palette)])
     installed = font_manager.get_font_names()
     fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]
     axes.set_xlabel(titles[0], parse_math=False, family=fonts)
     axes.set_ylabel(titles[1], parse_math=False, family=fonts)
     size = float(np.clip(30_000 / len(places), 2, 24))
-    return axes.scatter(*places.T, s=size, c=colours, linewidths=0, rasterized=True)
+    return axes.scatter(*places.T, s=size, c=color_labels(labels), linewidths=0, rasterized=True)

@@ -3,6 +3,7 @@ from ._boxes import read_boxes as read_boxes
 from ._codecs import write_video as write_video
 from ._figures import write_animation as write_animation
 from ._figures import write_figure as write_figure
+from ._image import Geometry as Geometry
 from ._image import LoadedImage as LoadedImage
 from ._outlines import write_outlines as write_outlines
 from ._read import IMAGE_SUFFIXES as IMAGE_SUFFIXES
@@ -13,6 +14,8 @@ from ._read import read_truths as read_truths
 from ._table import Table as Table
 from ._table_read import read_table as read_table
 from ._table_write import write_table as write_table
+from ._trajectories import Trajectories as Trajectories
+from ._trajectories import read_trajectories as read_trajectories
 from ._video import TimedFrame as TimedFrame
 from ._video import Video as Video
 from ._video import read_video as read_video

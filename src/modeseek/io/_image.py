@@ -1,7 +1,7 @@
 """An image together with what its file declares."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,22 @@ _TURNS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+
+class Geometry(NamedTuple):
+    """Where a scan's voxels lie, in NIfTI's terms."""
+
+    affine: Array  # from a voxel's indices to its place
+    sform_code: int
+    qform: Array
+    qform_code: int
+    unit_code: int
+    is_reversed: bool = False  # whether the affine takes (column, row, slice), as for DICOM
+
+    @staticmethod
+    def of_spacing(spacing: tuple[float, ...] | None) -> "Geometry":
+        affine = np.diag([*(spacing or ()), 1.0, 1.0, 1.0, 1.0][:4])
+        return Geometry(affine, 2, affine, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +61,8 @@ class LoadedImage:
         The colour profile. It is never applied, and is copied to 8-bit and TIFF outputs.
     n_pages : int
         How many separate pictures the file holds.
+    geometry : Geometry or None
+        Where the voxels of a NIfTI or DICOM scan lie. NIfTI output keeps it.
     """
 
     pixels: Array
@@ -55,6 +73,7 @@ class LoadedImage:
     placement: Placement = ()
     icc_profile: bytes | None = None
     n_pages: int = 1
+    geometry: Geometry | None = None
 
     @property
     def bands_last(self) -> Array:

@@ -10,15 +10,16 @@ from typing import TypeAlias
 import numpy as np
 
 from modeseek._arrays import Array, ChannelAxis, check_size, find_channel_axis
-from modeseek._checks import check_count
+from modeseek._checks import MissingExtraError, check_count
 from modeseek.io._image import LoadedImage
-from modeseek.io._pictures import read_picture
+from modeseek.io._names import NIFTI_SUFFIXES, is_dicom, list_dicom, suffix_of
+from modeseek.io._pictures import check_page, read_picture
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff", ".webp"}
-    | {".pbm", ".pgm", ".pnm", ".ppm"}
+    | {".pbm", ".pgm", ".pnm", ".ppm", ".dcm", *NIFTI_SUFFIXES}
 )
 
 
@@ -31,7 +32,8 @@ def read_image(path: PathLike, *, page: int = 0) -> Array:
     Parameters
     ----------
     path : path
-        A JPEG, PNG, TIFF, WebP, BMP, GIF, PNM or NPY file.
+        A JPEG, PNG, TIFF, WebP, BMP, GIF, PNM, NPY, NIfTI or DICOM file, or a folder that holds
+        one DICOM series. Scans need the ``medical`` extra, and are in their real units.
     page : int
         Which picture of an animation or a document, from 0.
     """
@@ -49,13 +51,16 @@ def load_image(path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "au
         wanted = declared if channel_axis == "auto" else channel_axis
         axis = find_channel_axis(image.pixels.shape, wanted)
     if axis != declared:
-        image = replace(image, spacing=None, alpha=None)
+        image = replace(image, spacing=None, alpha=None, geometry=None)
     return replace(image, channel_axis=axis)
 
 
-def read_labels(path: PathLike, *, page: int = 0) -> Array:
-    """The whole numbers in a label image. A palette image gives its indices."""
-    image = _decode(Path(path), page, keep_indices=True)
+def read_labels(path: PathLike, *, page: int = 0, like: LoadedImage | None = None) -> Array:
+    """The whole numbers in a label image. A palette image gives its indices.
+
+    A scan is turned to the axes of the scan `like`, whose voxels it must share.
+    """
+    image = turn_like(_decode(Path(path), page, keep_indices=True), like, Path(path))
     labels = image.pixels
     if isinstance(image.channel_axis, int):
         if (labels != labels[..., :1]).any():
@@ -68,11 +73,11 @@ def read_labels(path: PathLike, *, page: int = 0) -> Array:
     return labels
 
 
-def read_truths(path: PathLike, ndim: int = 2) -> list[Array]:
+def read_truths(path: PathLike, ndim: int = 2, *, like: LoadedImage | None = None) -> list[Array]:
     """The ground truths in a file, each with `ndim` axes.
 
     It may be a label image, a stack of them, an NPZ archive (its ``segmentations``, or else all
-    its arrays) or a BSDS500 MAT file.
+    its arrays) or a BSDS500 MAT file. `like` is as for `read_labels`.
     """
     path = Path(path)
     if path.suffix.lower() == ".mat":
@@ -89,17 +94,28 @@ def read_truths(path: PathLike, ndim: int = 2) -> list[Array]:
                 archive[n] for n in (["segmentations"] if "segmentations" in archive else archive)
             ]
     else:
-        stacks = [read_labels(path)]
+        stacks = [read_labels(path, like=like)]
     return [one for stack in stacks for one in (stack if stack.ndim > ndim else [stack])]
+
+
+def turn_like(image: LoadedImage, like: LoadedImage | None, path: Path) -> LoadedImage:
+    """The image from `path`, with its axes as those of `like` if both are scans."""
+    if like is None or like.geometry is None:
+        return image
+    from modeseek.io._nifti import align
+
+    with reading(path):
+        return align(image, like)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn any failure to decode a file into a ValueError that names it."""
-    path.open("rb").close()  # a missing file stays an OSError
+    if not (path.is_dir() and list_dicom(path)):
+        path.open("rb").close()  # a missing file stays an OSError
     try:
         yield
-    except MemoryError:
+    except (MemoryError, MissingExtraError):
         raise
     except Exception as error:  # decoders report damage with every type of exception
         raise ValueError(f"{path}: cannot be read: {str(error) or type(error).__name__}") from error
@@ -108,6 +124,16 @@ def reading(path: Path) -> Iterator[None]:
 def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
     check_count("page", page, least=0)
     with reading(path):
+        if path.is_dir() or is_dicom(path):
+            from modeseek.io._dicom import read_dicom
+
+            check_page(page, 1)
+            return read_dicom(list_dicom(path) if path.is_dir() else [path])
+        if suffix_of(path) in NIFTI_SUFFIXES:
+            from modeseek.io._nifti import read_nifti
+
+            check_page(page, 1)
+            return read_nifti(path)
         with path.open("rb") as file:
             signature = file.read(6)
         if signature == b"\x93NUMPY":

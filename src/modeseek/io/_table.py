@@ -15,7 +15,7 @@ from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, p
 
 _NOT_A_FEATURE = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|no\.|#|unnamed: \d+"
-    r"|labels?|class|target|cluster(_\d+)?)|.*[a-z](Id|ID)"
+    r"|labels?|class|target|cluster(_\d+)?|(membership|posterior)(_\d+)+)|.*[a-z](Id|ID)"
 )
 _SAMPLE_ROWS = 1000
 
@@ -88,6 +88,10 @@ class Table:
         if np.isinf(values).any():
             raise self.complain(int(np.isinf(values).argmax()), column, "is infinite")
         return values
+
+    def texts(self, column: int) -> list[str]:
+        """A column's cells as text."""
+        return [str(cell or "").strip() for cell in self._cells(column)]
 
     def complain(self, position: int, column: int, fault: str) -> ValueError:
         """An error about one cell of the data."""

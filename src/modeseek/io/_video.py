@@ -132,4 +132,6 @@ def _sort_naturally(paths: list[Path]) -> list[Path]:
     # Where 1.1 and 1.10 both occur, the point only separates two counters.
     decimal, whole = r"(\d+(?:\.\d+)?)", r"(\d+)"
     n_decimal, n_whole = (len({split(path, kind) for path in paths}) for kind in (decimal, whole))
-    return sorted(paths, key=lambda p: (split(p, whole if n_decimal < n_whole else decimal), p.name))
+    return sorted(
+        paths, key=lambda p: (split(p, whole if n_decimal < n_whole else decimal), p.name)
+    )

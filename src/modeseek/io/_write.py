@@ -8,20 +8,21 @@ from numpy.typing import ArrayLike
 
 from modeseek._arrays import as_labels, cast_like
 from modeseek.io._image import LoadedImage, full_scale
+from modeseek.io._names import NIFTI_SUFFIXES, suffix_of
 from modeseek.io._pictures import write_picture
 from modeseek.io._read import PathLike
 from modeseek.io._staging import staged
 
-LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+ARRAY_SUFFIXES = (".tif", ".tiff", ".npy", *NIFTI_SUFFIXES)  # which hold anything
+LABEL_SUFFIXES = (".png", *ARRAY_SUFFIXES)
 PICTURE_SUFFIXES = (*LABEL_SUFFIXES, ".jpg", ".jpeg", ".webp", ".bmp")
-_HOLD_ANYTHING = (".tif", ".tiff", ".npy")
 
 
 def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
     """Save an image in the format that the suffix names, or say why it does not fit.
 
-    Nothing is rescaled. TIFF and NPY hold any image; PNG holds flat grey or RGB of 8 or 16 bits;
-    JPEG, WebP and BMP hold 8 bits. A `LoadedImage` brings what its file declared.
+    Nothing is rescaled. TIFF, NPY and NIfTI hold any image; PNG holds flat grey or RGB of 8 or 16
+    bits; JPEG, WebP and BMP hold 8 bits. A `LoadedImage` brings what its file declared.
     """
     path = Path(path)
     suffix = check_suffix(path, PICTURE_SUFFIXES)
@@ -35,11 +36,16 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
             with draft.open("wb") as file:
                 np.save(file, image.pixels)
             return
+        if suffix in NIFTI_SUFFIXES:
+            from modeseek.io._nifti import write_nifti
+
+            write_nifti(draft, image)
+            return
         samples = image.bands_last
         if image.alpha is not None:
             opacity = image.alpha * (full_scale(samples.dtype) / full_scale(image.alpha.dtype))
             samples = np.concatenate([samples, cast_like(opacity, samples.dtype)[..., None]], -1)
-        if suffix in _HOLD_ANYTHING:
+        if suffix in ARRAY_SUFFIXES:
             from modeseek.io._tiff import write_tiff
 
             write_tiff(draft, samples, image)
@@ -48,9 +54,9 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
 
 
 def write_labels(path: PathLike, labels: ArrayLike, *, like: LoadedImage | None = None) -> None:
-    """Save labels as PNG, TIFF or NPY, in the narrowest unsigned type that holds them.
+    """Save labels as PNG, TIFF, NPY or NIfTI, in the narrowest unsigned type that holds them.
 
-    A TIFF takes the spacing and placement of the image `like`.
+    TIFF and NIfTI take the spacing and the place of the image `like`.
     """
     path, labels = Path(path), as_labels(labels)
     largest = int(labels.max())
@@ -61,26 +67,34 @@ def write_labels(path: PathLike, labels: ArrayLike, *, like: LoadedImage | None 
     image = LoadedImage(labels.astype(np.min_scalar_type(largest)))
     if like is not None:
         nodata = 0 if like.placement else None
-        image = replace(image, spacing=like.spacing, placement=like.placement, nodata=nodata)
+        image = replace(
+            image,
+            spacing=like.spacing,
+            placement=like.placement,
+            geometry=like.geometry,
+            nodata=nodata,
+        )
     write_image(path, image)
 
 
 def lossless_suffix(image: LoadedImage) -> str:
-    """ ".png" if a PNG holds all of `image`, and otherwise ".tif"."""
+    """The suffix that holds all of `image`: NIfTI's for a scan, or else PNG's, or else TIFF's."""
+    if image.geometry:
+        return ".nii.gz"
     needs_tags = image.placement or image.nodata is not None
     return ".tif" if needs_tags or find_misfit(".png", image) else ".png"
 
 
 def check_suffix(path: Path, allowed: tuple[str, ...]) -> str:
     """The suffix of `path` in lower case, if it is one of `allowed`."""
-    if path.suffix.lower() not in allowed:
+    if suffix_of(path) not in allowed:
         raise ValueError(f"{path.name}: this output must end in one of {', '.join(allowed)}")
-    return path.suffix.lower()
+    return suffix_of(path)
 
 
 def check_fits(path: Path, image: LoadedImage) -> None:
     """Refuse a format that cannot hold `image`."""
-    if misfit := find_misfit(path.suffix.lower(), image):
+    if misfit := find_misfit(suffix_of(path), image):
         better = lossless_suffix(image)
         raise ValueError(f"{path.name}: {path.suffix} cannot hold {misfit}; use {better}")
 
@@ -88,7 +102,7 @@ def check_fits(path: Path, image: LoadedImage) -> None:
 def find_misfit(suffix: str, image: LoadedImage) -> str | None:
     """What there is about `image` that a format cannot hold, if anything."""
     samples = image.bands_last
-    if suffix in _HOLD_ANYTHING:
+    if suffix in ARRAY_SUFFIXES:
         return None
     if samples.ndim != 3:
         return "a volume"

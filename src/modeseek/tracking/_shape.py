@@ -71,5 +71,7 @@ class ShapeModel:
         # Colour gives the outline of a plain target, whose gradients the background's would drown.
         likely = self._colours.sample(frame, pose, _OFFSETS, _COLOUR_SAMPLES)
         parts = features, (likely - 0.5) * np.float32(_COLOUR_WEIGHT)
-        lines = np.concatenate([part.reshape(len(_STEPS), _N_POSES, -1) for part in parts], axis=2)
+        lines: Array = np.concatenate(
+            [part.reshape(len(_STEPS), _N_POSES, -1) for part in parts], axis=2
+        )
         return fft.rfft(lines * _TAPER, axis=1)

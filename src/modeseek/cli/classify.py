@@ -1,0 +1,142 @@
+"""``modeseek classify``."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import modeseek as ms
+from modeseek._checks import OptionError, check_count
+from modeseek.cli._console import warnings_as_notices
+from modeseek.cli._options import READING, Reading, Source, given
+from modeseek.cli._regions import (
+    EXTRAS,
+    MORE_OUTPUTS,
+    Extras,
+    LabelFormat,
+    list_outputs,
+    write_regions,
+)
+
+
+@Parameter(name="*", group="Classes")
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """Which classes to find.
+
+    Parameters
+    ----------
+    method
+        Spline, Chebyshev or Gaussian mixtures; a density's valleys; or fuzzy c-means, plain or with
+        a Gaussian kernel. bspline if not given.
+    classes
+        How many. Chosen from the image if not given.
+    spatial
+        Use each pixel's neighbours, which resists noise. On unless --no-spatial is given.
+    correct_bias
+        Divide out uneven lighting or MRI bias.
+    fuzziness
+        For fcm and kfcm. Above 1; near 1, memberships are crisp.
+    bandwidth
+        For kfcm and hilldown, the kernel's standard deviation in the image's own values.
+    random_state
+        The seed of the starts.
+    n_jobs
+        Threads. Every core if not given.
+    """
+
+    method: Literal["bspline", "chebyshev", "gmm", "hilldown", "fcm", "kfcm"] = "bspline"
+    classes: int | Literal["auto"] | None = None
+    spatial: Annotated[bool | None, Parameter(negative="--no-spatial", negative_none=())] = None
+    correct_bias: bool = False
+    fuzziness: float | None = None
+    bandwidth: float | None = None
+    random_state: int | None = None
+    n_jobs: int | None = None
+
+
+@Parameter(name="*", group=MORE_OUTPUTS)
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What to write of the fit.
+
+    Parameters
+    ----------
+    scores
+        Each pixel's posterior or membership, with a band for each class, as TIFF, NPY or NIfTI.
+    plot
+        The histogram with each class's density, as PNG, SVG or PDF.
+    bias
+        The field that --correct-bias found, as TIFF, NPY or NIfTI.
+    """
+
+    scores: Annotated[Path | None, Parameter(alias=("--posteriors", "--memberships"))] = None
+    plot: Path | None = None
+    bias: Path | None = None
+
+
+_MODEL, _FINDINGS = Model(), Findings()
+
+
+def classify(
+    source: Source,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    format: LabelFormat = None,
+    model: Model = _MODEL,
+    findings: Findings = _FINDINGS,
+    extras: Extras = EXTRAS,
+    reading: Reading = READING,
+) -> int:
+    """Sort the pixels of an image or a volume into classes by their values.
+
+    Parameters
+    ----------
+    output
+        The classes, from 1 for the darkest, as PNG, TIFF, NPY or NIfTI; a folder if the source is.
+    """
+    from modeseek.cli._batch import Output, run_on_images
+    from modeseek.cli._estimators import make_estimator
+    from modeseek.cli._job import Job
+    from modeseek.io._figures import FIGURE_SUFFIXES
+    from modeseek.io._write import ARRAY_SUFFIXES
+
+    options = asdict(model)
+    fitting = given(**{name: options.pop(name) for name in ("spatial", "correct_bias")})
+    if findings.bias and not model.correct_bias:
+        raise OptionError("bias needs --correct-bias")
+    if isinstance(classes := options.pop("classes"), int):
+        check_count("classes", classes)
+    estimator = make_estimator(n_clusters=classes, **options)
+
+    def work(job: Job) -> str:
+        with warnings_as_notices():
+            fit = ms.fit_pixels(
+                job.image.pixels,
+                estimator,
+                spacing=job.spacing,
+                n_jobs=model.n_jobs,
+                **fitting,
+                **job.layout,
+            )
+        write_regions(job, fit.labels, format, extras)
+        if findings.scores:
+            job.write_picture("scores", fit.scores)
+        if findings.bias:
+            job.write_picture("bias", fit.bias)  # type: ignore[arg-type]
+        if findings.plot:
+            figure = ms.draw.plot_classes(
+                job.image.pixels, fit, channel_axis=job.image.channel_axis
+            )
+            ms.io.write_figure(job.draft("plot", ".png"), figure)
+        n_found, n_fitted = int(fit.labels.max()), len(fit.components)
+        empty = f", and {n_fitted - n_found} with no pixel" * (n_found < n_fitted)
+        return f"{n_found} class{'es' * (n_found > 1)}{empty}"
+
+    outputs = list_outputs(output, extras) | {
+        name: Output(path, FIGURE_SUFFIXES if name == "plot" else ARRAY_SUFFIXES)
+        for name, path in asdict(findings).items()
+    }
+    return run_on_images(source, outputs, reading, work, format=format)

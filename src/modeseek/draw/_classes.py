@@ -1,0 +1,60 @@
+"""The histogram of an image, with what was fitted to it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from modeseek._arrays import Array, ChannelAxis, as_raster
+from modeseek.classify import PixelFit
+from modeseek.draw._points import color_labels
+
+_MAX_BINS, _MAX_PIXELS, _MAX_NAMED = 256, 2_000_000, 12
+_TAIL = 1e-4
+
+
+def plot_classes(image: ArrayLike, fit: PixelFit, *, channel_axis: ChannelAxis = "auto") -> Figure:
+    """The histogram of `image`, less any bias, with a curve for each class.
+
+    For a mixture on a grey image a curve is the fitted density. Otherwise it is the class's share
+    of the histogram, which for several bands is that of their mean.
+    """
+    raster, labels = as_raster(image, channel_axis), fit.labels.ravel()
+    if raster.shape != fit.labels.shape:
+        raise ValueError(f"the fit has shape {fit.labels.shape}, but the image has {raster.shape}")
+    shown = np.flatnonzero(labels)
+    shown = shown[:: len(shown) // _MAX_PIXELS + 1]
+    values = raster.pixels[shown].mean(axis=1, dtype=np.float64)
+    values /= 1 if fit.bias is None else fit.bias.ravel()[shown]
+    edges = _choose_edges(values)
+    figure = Figure(figsize=(7.5, 4.5), dpi=130, layout="constrained")
+    axes: Any = figure.subplots()
+    unit = len(values) * (edges[1] - edges[0])
+    heights = np.histogram(values, edges)[0] / unit
+    axes.stairs(heights, edges, fill=True, color="0.86", label="pixels")
+    if raster.n_bands == 1 and hasattr(fit.estimator, "component_densities"):
+        places = np.linspace(edges[0], edges[-1], 4 * _MAX_BINS)
+        curves = fit.estimator.component_densities(places[:, None]).T[fit.components]
+    else:
+        places, scores = (edges[1:] + edges[:-1]) / 2, fit.scores.reshape(len(labels), -1)[shown]
+        curves = [np.histogram(values, edges, weights=own)[0] / unit for own in scores.T]
+    shares = np.bincount(labels[shown], minlength=len(curves) + 1)[1:] / len(shown)
+    for number, (curve, colour) in enumerate(
+        zip(curves, color_labels(np.arange(len(curves))), strict=True)
+    ):
+        axes.plot(places, curve, color=colour, label=f"class {number + 1}: {shares[number]:.1%}")
+    axes.set(xlabel="value" if raster.n_bands == 1 else "mean of the bands", ylabel="density")
+    axes.set(xlim=edges[[0, -1]], ylim=(0, 1.15 * heights.max()))
+    if len(curves) <= _MAX_NAMED:
+        axes.legend(frameon=False)
+    return figure
+
+
+def _choose_edges(values: Array) -> Array:
+    """Bins that each hold as many of the levels that the values can take."""
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
+    gaps = np.diff(np.unique(values))
+    level = max(gaps.min(initial=high - low), 1e-9 * (high - low)) or 1
+    width = level * np.ceil(((high - low) / level + 1) / _MAX_BINS)
+    return low - level / 2 + width * np.arange((high - low + level / 2) // width + 2)

@@ -1,0 +1,163 @@
+"""DICOM files and series, through pydicom. Only the pixels and where they lie are ever kept."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array, check_size
+from modeseek._checks import import_extra
+from modeseek.io._image import Geometry, LoadedImage
+
+_SCANNER, _MILLIMETRES = 1, 2  # NIfTI's codes
+_TO_NIFTI = np.diag([-1.0, -1, 1, 1])  # from left, posterior, superior to right, anterior, superior
+_UNEVEN = 0.05  # of the step between slices
+
+
+class _Slice(NamedTuple):
+    pixels: Array  # in real units
+    is_padding: Array | None
+    position: Array | None
+    directions: Array  # along a row, and down a column
+    spacing: Array  # between rows, and between columns
+    thickness: float
+    number: int
+
+
+def read_dicom(paths: list[Path]) -> LoadedImage:
+    """One slice as (rows, columns), or several as a volume in order of position."""
+    pydicom = import_extra("pydicom", "medical")
+    with warnings.catch_warnings(action="ignore"):  # which would quote the header
+        files = [(path, pydicom.dcmread(path, defer_size=2**12, force=True)) for path in paths]
+        pictures = [(path, file) for path, file in files if "Rows" in file or _is_image_class(file)]
+        if not pictures:
+            raise ValueError("it holds no DICOM image")
+        _check_one_series([file for _, file in pictures])
+        slices = [one for path, file in pictures for one in _read_slices(pydicom, path, file)]
+    first = slices[0]
+    if any(
+        s.pixels.shape != first.pixels.shape
+        or not np.allclose(s.directions, first.directions, atol=1e-3)
+        for s in slices
+    ):
+        raise ValueError("its slices differ in size or direction, and so are not one volume")
+    normal = np.cross(*first.directions)
+    if is_placed := all(one.position is not None for one in slices):
+        slices.sort(key=lambda one: float(one.position @ normal))
+    else:
+        slices.sort(key=lambda one: one.number)
+    step = (
+        _find_step(np.array([s.position for s in slices]), normal)
+        if is_placed and slices[1:]
+        else first.thickness * normal
+    )
+    affine = np.eye(4)
+    affine[:3, :3] = np.column_stack([*(first.directions * first.spacing[::-1, None]), step])
+    affine[:3, 3] = slices[0].position if is_placed else 0
+    # A tilted gantry shears the volume, which only the first of NIfTI's two forms can say.
+    is_square = abs(step @ normal) > (1 - 1e-6) * np.linalg.norm(step)
+    affine = _TO_NIFTI @ affine
+    geometry = Geometry(affine, _SCANNER, affine, _SCANNER * int(is_square), _MILLIMETRES, True)
+
+    pixels, nodata = _stack(slices)
+    spacing = float(np.linalg.norm(step)), *first.spacing.tolist()
+    if len(slices) == 1:
+        pixels, spacing = pixels[0], spacing[1:]
+    axis = len(spacing) if pixels.ndim > len(spacing) else None
+    return LoadedImage(pixels, axis, spacing, nodata=nodata, geometry=geometry)
+
+
+def _is_image_class(file: Any) -> bool:
+    """So that a slice whose file is cut short is an error, and not passed over."""
+    return "Image Storage" in getattr(file.file_meta.get("MediaStorageSOPClassUID"), "name", "")
+
+
+def _check_one_series(files: list[Any]) -> None:
+    if (n_series := len({file.get("SeriesInstanceUID") for file in files})) > 1:
+        raise ValueError(f"it mixes {n_series} DICOM series; put each in a folder of its own")
+    n_slices = sum(int(file.get("NumberOfFrames") or 1) for file in files)
+    check_size((n_slices, files[0].get("Rows", 1), files[0].get("Columns", 1)), 1)
+
+
+def _read_slices(pydicom: Any, path: Path, file: Any) -> Iterator[_Slice]:
+    try:
+        frames = pydicom.pixels.pixel_array(file)
+    except (AttributeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"the pixels of {path.name} cannot be decoded: {error}") from None
+    del file.PixelData
+    for index, stored in enumerate(
+        frames if int(file.get("NumberOfFrames") or 1) > 1 else [frames]
+    ):
+
+        def find(group: str, name: str, otherwise: Any, index: int = index) -> Any:
+            own = file.get("PerFrameFunctionalGroupsSequence", [])[index : index + 1]
+            groups = [*own, *file.get("SharedFunctionalGroupsSequence", [])]
+            items = [one[group][0] for one in groups if one.get(group)]
+            values = (item.get(name) for item in [*items, file])
+            return next(
+                (np.array(v, float) for v in values if v is not None and v != ""), otherwise
+            )
+
+        if file.PhotometricInterpretation == "PALETTE COLOR":
+            pixels = pydicom.pixels.apply_color_lut(stored, file)
+        elif "ModalityLUTSequence" in file:
+            pixels = pydicom.pixels.apply_modality_lut(stored, file)
+        else:
+            slope = find("PixelValueTransformationSequence", "RescaleSlope", 1)
+            intercept = find("PixelValueTransformationSequence", "RescaleIntercept", 0)
+            is_plain = slope == 1 and intercept == 0
+            pixels = stored if is_plain else (stored * slope + intercept).astype(np.float32)
+        yield _Slice(
+            pixels,
+            _find_padding(file, stored),
+            find("PlanePositionSequence", "ImagePositionPatient", None),
+            find("PlaneOrientationSequence", "ImageOrientationPatient", np.eye(2, 3)).reshape(2, 3),
+            find(
+                "PixelMeasuresSequence", "PixelSpacing", find("", "ImagerPixelSpacing", np.ones(2))
+            ),
+            float(find("PixelMeasuresSequence", "SliceThickness", 1)) or 1,
+            int(file.get("InstanceNumber") or 0),
+        )
+
+
+def _find_padding(file: Any, stored: Array) -> Array | None:
+    """Where a scanner filled in the corners outside its field of view."""
+    value = file.get("PixelPaddingValue")
+    if not isinstance(value, int) or stored.ndim > 2:
+        return None
+    ends = np.array([value, file.get("PixelPaddingRangeLimit", value)]).astype(stored.dtype)
+    return (stored >= ends.min()) & (stored <= ends.max())
+
+
+def _find_step(positions: Array, normal: Array) -> Array:
+    steps = np.diff(positions, axis=0)
+    gaps = steps @ normal
+    if gaps.min() < 1e-4:
+        raise ValueError(
+            "several of its slices lie at one position, as echoes or times do; keep one of each"
+        )
+    if np.abs(steps - np.median(steps, axis=0)).max() > _UNEVEN * np.median(gaps):
+        raise ValueError(
+            f"its slices are from {gaps.min():.3g} to {gaps.max():.3g} mm apart, and must be even; "
+            "one may be missing"
+        )
+    return steps.mean(axis=0)
+
+
+def _stack(slices: list[_Slice]) -> tuple[Array, float | None]:
+    """The volume, as 16-bit whole numbers if it can be, and the value that marks padding."""
+    pixels = np.stack([one.pixels for one in slices])
+    if (
+        pixels.dtype.kind == "f"
+        and np.abs(pixels).max() < 2**15
+        and (pixels == np.rint(pixels)).all()
+    ):
+        pixels = pixels.astype(np.int16)
+    nodata = None
+    for values, one in zip(pixels, slices, strict=True):
+        if one.is_padding is not None and one.is_padding.any():
+            nodata = values[one.is_padding][0].item() if nodata is None else nodata
+            values[one.is_padding] = nodata
+    return pixels, nodata

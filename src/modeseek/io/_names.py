@@ -1,0 +1,29 @@
+"""The parts of a file's name."""
+
+from contextlib import suppress
+from pathlib import Path
+
+NIFTI_SUFFIXES = (".nii", ".nii.gz")
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, with both parts of ".nii.gz"."""
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+def stem_of(path: Path) -> str:
+    """The name without `suffix_of`."""
+    return path.name[: len(path.name) - len(suffix_of(path))]
+
+
+def is_dicom(path: Path) -> bool:
+    """By its contents, since scanners name their files anyhow."""
+    with suppress(OSError), path.open("rb") as file:
+        return suffix_of(path) == ".dcm" or file.read(132)[128:] == b"DICM"
+    return False
+
+
+def list_dicom(folder: Path) -> list[Path]:
+    """The DICOM files directly in a folder."""
+    files = (path for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != ".")
+    return [path for path in files if is_dicom(path)]

@@ -1,0 +1,121 @@
+"""Feature tracks: from NPZ and NPY arrays, Hopkins 155's MAT files, and tables."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek.io._read import PathLike, reading
+from modeseek.io._table import Table
+from modeseek.io._table_read import read_table
+
+_LONG_FORM = (
+    "(track|point|feature|trajectory|particle)?(id)?",
+    "frame(id|no|number)?|t|time",
+    "x",
+    "y",
+)
+_TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
+
+
+class Trajectories(NamedTuple):
+    """Tracks, and what their file calls them."""
+
+    points: Array  # (tracks, frames, 2) of x and y
+    names: Array  # numbers from 0, unless a table has a row for each track and frame
+
+
+def read_trajectories(path: PathLike, **options: Any) -> Trajectories:
+    """Read tracks that each have a place in every frame.
+
+    An array is (tracks, frames, 2), named ``trajectories`` in an NPZ archive of several. A table has
+    the columns track, frame, x and y, or else a row of x, y, x, y, ... for each track. `options`
+    are those of `read_table`.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in (".npz", ".npy", ".mat"):
+        table = read_table(path, **options)
+        names = [_TRIMMINGS.sub("", name.casefold()) for name in table.names]
+        found = [[at for at, name in enumerate(names) if re.fullmatch(p, name)] for p in _LONG_FORM]
+        if all(found):
+            return _read_long(table, *(columns[0] for columns in found))
+        points = _read_wide(table, names)
+    else:
+        with reading(path):
+            points = _read_array(path)
+    return Trajectories(points, np.arange(len(points)))
+
+
+def _read_array(path: Path) -> Array:
+    if path.suffix.lower() == ".mat":
+        from scipy.io import loadmat
+
+        variables = loadmat(path)
+        array = variables.get("y", variables.get("x"))  # in pixels, or else scaled
+        if array is None or array.ndim != 3 or len(array) not in (2, 3):
+            raise ValueError("it has no variable y or x of 3 x points x frames")
+        return (array[:2] / (array[2] if len(array) == 3 else 1)).transpose(1, 2, 0)
+    array = np.load(path)
+    if not isinstance(array, np.ndarray):
+        with array as archive:
+            if len(archive) != 1 and "trajectories" not in archive:
+                raise ValueError("it has no array named trajectories")
+            array = archive["trajectories" if "trajectories" in archive else archive.files[0]]
+    if array.ndim != 3 or array.shape[2] != 2:
+        raise ValueError(f"it must hold (tracks, frames, 2), not {array.shape}")
+    return array.astype(np.float64)
+
+
+def _read_long(table: Table, track: int, frame: int, *place: int) -> Trajectories:
+    x, y, times = (_read_full(table, column) for column in (*place, frame))
+    keys = _read_full(table, track) if table.is_numeric(track) else np.array(table.texts(track))
+    names, tracks = np.unique(keys, return_inverse=True)
+    times, frames = np.unique(times, return_inverse=True)
+    if names.dtype.kind == "f" and (names == np.rint(names)).all():
+        names = names.astype(np.int64)
+    cells, firsts = np.unique(tracks * len(times) + frames, return_index=True)
+    if len(cells) < len(table):
+        row = int(np.setdiff1d(np.arange(len(table)), firsts)[0])
+        raise table.complain(row, frame, f"is a frame that track {names[tracks[row]]} already has")
+    if len(cells) < len(names) * len(times):
+        short, missed = divmod(
+            int(np.argmax(np.r_[cells, -1] != np.arange(len(cells) + 1))), len(times)
+        )
+        raise ValueError(
+            f"{table.path}: track {names[short]} has a gap at frame {times[missed]:g}; "
+            "every track must be in every frame"
+        )
+    return Trajectories(np.column_stack([x, y])[firsts].reshape(len(names), len(times), 2), names)
+
+
+def _read_wide(table: Table, names: list[str]) -> Array:
+    columns = [at for at in table.measurements() if not re.fullmatch(_LONG_FORM[0], names[at])]
+    across, down = (
+        [
+            at
+            for at in columns
+            if axis in re.findall("[a-z]+|$", names[at]) or re.search(rf"\d{axis}$", names[at])
+        ]
+        for axis in "xy"
+    )
+    if not (across and down):
+        across, down = columns[::2], columns[1::2]
+    if len(across) != len(down) or len(across) < 2 or {"x", "y"} & set(names):
+        raise ValueError(
+            f"{table.path} must have the columns track, frame, x and y, or else an x and a y for "
+            f"each frame, but has {len(columns)} columns of numbers"
+        )
+    values = [
+        [_read_full(table, column) for column in pair] for pair in zip(across, down, strict=True)
+    ]
+    return np.array(values).transpose(2, 0, 1)
+
+
+def _read_full(table: Table, column: int) -> Array:
+    values = table.numbers(column)
+    if np.isnan(values).any():
+        fault = "is a gap; every track must be in every frame"
+        raise table.complain(int(np.isnan(values).argmax()), column, fault)
+    return values
