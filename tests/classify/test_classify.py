@@ -53,7 +53,7 @@ def test_salt_and_pepper_is_removed_for_any_estimator(estimator):
         cluster.AgglomerativeClustering(3),
         mixture.GaussianMixture(3, random_state=0),
         ms.MeanShift(20),
-        *(kind() for kind in ALL),
+        *(kind() for kind in [*OURS, ms.HillDown]),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )

@@ -14,13 +14,14 @@ from modeseek.classify._neighbourhood import Neighbourhood
 from modeseek.classify._pairs import fit_pairs
 from modeseek.classify._palette import Palette
 from modeseek.cluster._blocks import find_largest
-from modeseek.cluster._sample import as_generator, draw_sample, merge_repeats
+from modeseek.cluster._sample import as_generator, draw_sample
 from modeseek.mixture import BSplineMixture
 from modeseek.mixture._em import find_k_means, find_nearest
+from modeseek.mixture._free_form import count_enough_rows
 
 MAX_CLASSES = 255
 
-_MAX_ROWS, _MAX_PAIRED_ROWS = 2**16, 3000  # the latter for those that may compare every two
+_MAX_PAIRED_ROWS = 3000  # for a clusterer that cannot predict, and may compare every two
 _N_PURIFICATIONS = 3
 _WIDENING = 1.5  # of the pure classes' variance, to take in their blends
 _CHUNK = 2**18
@@ -33,9 +34,10 @@ def fit_plainly(
     _check_levels(estimator, palette)
     fitted, values = clone(estimator), palette.values
     weights = palette.counts if weights is None else weights
-    most = _MAX_ROWS if hasattr(fitted, "predict") else _MAX_PAIRED_ROWS
+    most = count_enough_rows(values) if hasattr(fitted, "predict") else _MAX_PAIRED_ROWS
     if has_fit_parameter(fitted, "sample_weight"):
-        rows, weights = _thin(values, weights, most)
+        picked, weights = _thin(weights, most)
+        rows = values[picked]
         fitted.fit(rows, sample_weight=weights)
     else:
         rows = values[_pick(weights, min(most, round(palette.counts.sum())))]
@@ -61,8 +63,7 @@ def _fit_splines(fitted: BSplineMixture, labels: Array, around: Neighbourhood) -
     posteriors = fit_pairs(around, labels, n_classes, fitted.n_splines, random)
     if posteriors is None:
         posteriors = _share_between_pure_classes(labels, n_classes, around, random)
-    picked = np.arange(len(values)) if len(values) <= _MAX_ROWS else _pick(counts, _MAX_ROWS)
-    weights = counts if len(values) <= _MAX_ROWS else np.ones(len(picked))
+    picked, weights = _thin(counts, count_enough_rows(values))
     fitted._fit_posteriors(values[picked], weights, posteriors[picked])
     return fitted, _score(fitted, values, values)
 
@@ -111,10 +112,12 @@ def _pick(weights: Array, count: int) -> Array:
     return np.searchsorted(ends, (np.arange(count) + offsets) * (ends[-1] / count))
 
 
-def _thin(values: Array, weights: Array, most: int) -> tuple[Array, Array]:
-    if len(values) <= most:
-        return values, weights
-    return merge_repeats(values[_pick(weights, most)], np.full(most, weights.sum() / most))
+def _thin(weights: Array, most: int) -> tuple[Array, Array]:
+    """At most so many rows, and weights for them that stand for all."""
+    if len(weights) <= most:
+        return np.arange(len(weights)), weights
+    picked, repeats = np.unique(_pick(weights, most), return_counts=True)
+    return picked, repeats * (weights.sum() / most)
 
 
 def _score(fitted: Any, rows: Array, values: Array) -> Array:

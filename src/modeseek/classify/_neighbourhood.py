@@ -9,7 +9,7 @@ from modeseek.classify._palette import Palette
 
 _FAR = 2.5  # a step, in finest steps, past which pixels are not taken to be alike
 _NEARLY_ALL = 0.85
-_CLEAN = 1e-4
+_CLEAN = 2e-3
 _PURITY = 8.0  # a pixel's weight falls by e to this power as its neighbours all turn against it
 _COHERENT = 0.1  # the agreement beyond chance that even a class of thin lines has
 
@@ -29,6 +29,14 @@ class Neighbourhood(NamedTuple):
         """Each pixel's label, from those of the palette, or -1."""
         return self.palette.spread(labels.astype(np.int16), -1)
 
+    def count_alike(self, labels: Array) -> Array:
+        """How many of each pixel's neighbours have its label."""
+        classes, alike = self.spread(labels), np.zeros(self.sizes.shape, np.uint8)
+        for label in np.flatnonzero(np.bincount(labels)):
+            is_member = classes == label
+            alike += _count_around(is_member, self.axes) * is_member
+        return alike
+
     def weigh_by_purity(self, labels: Array) -> Array:
         """The palette's counts, shifted within each class to pixels well inside its regions.
 
@@ -36,12 +44,7 @@ class Neighbourhood(NamedTuple):
         and loses its weight.
         """
         codes, counts = self.palette.codes, self.palette.counts
-        classes = self.spread(labels)
-        alike = np.zeros(codes.shape, np.uint8)
-        for label in np.unique(labels):
-            is_member = classes == label
-            alike += _count_around(is_member, self.axes) * is_member
-        is_valid = codes >= 0
+        alike, is_valid = self.count_alike(labels), codes >= 0
         codes, sizes, alike = codes[is_valid], self.sizes[is_valid], alike[is_valid]
         unlike = (sizes - alike) / np.maximum(sizes, 1).astype(np.float32)
         weights = np.bincount(codes, np.exp(np.float32(-_PURITY) * unlike), len(counts))

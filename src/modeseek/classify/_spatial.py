@@ -18,8 +18,7 @@ def smooth(scores: Array, around: Neighbourhood, n_jobs: int | None) -> Array:
     """Each pixel's belief in each class, from the palette's scores and those of its neighbours."""
     palette, n_classes = around.palette, scores.shape[1]
     labels = find_largest(scores)
-    if is_clean(counts := around.find_confusion(labels, n_classes)):
-        return palette.spread(scores, 0)
+    counts = around.find_confusion(labels, n_classes)
     classes, confusion = around.spread(labels), _rows_to_one(counts + _TRUST * np.eye(n_classes))
     seen = palette.counts @ scores / palette.counts.sum() + 1e-12
     joints = {
@@ -34,7 +33,12 @@ def smooth(scores: Array, around: Neighbourhood, n_jobs: int | None) -> Array:
         affinities[axis] = ratios ** _TEMPERING[max(len(around.axes), min(len(joints), 2))]
         priors.append(shares)
     evidence = _rows_to_one(scores @ (confusion.T / seen[:, None] * sum(priors)))
-    return propagate(Evidence(palette.codes, evidence + _LEAST_EVIDENCE), affinities, n_jobs)
+    beliefs = propagate(Evidence(palette.codes, evidence + _LEAST_EVIDENCE), affinities, n_jobs)
+    if is_clean(counts):  # then pixels that agree are a thin line, and not several errors together
+        is_changed = find_largest(beliefs.reshape(-1, n_classes)).reshape(classes.shape) != classes
+        is_kept = is_changed & (around.count_alike(labels) > 0)
+        beliefs[is_kept] = scores[palette.codes[is_kept]]
+    return beliefs
 
 
 def _remove_confusion(pairs: Array, confusion: Array) -> Array:

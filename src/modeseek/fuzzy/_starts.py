@@ -15,7 +15,7 @@ from modeseek.fuzzy._iteration import Fit, Solver
 Search: TypeAlias = Literal["k-means++", "swarm", "ants"]
 
 _POPULATION = 20
-_PASSES_A_START = 30  # what a restart usually takes, and so what a search is given in its place
+_PASSES_A_START = 16  # what a restart usually takes, and so what a search is given in its place
 _ROUGH_TOL = 1e-3  # enough to tell starts apart
 _INERTIA, _ATTRACTION = 0.729, 1.494
 _GREED, _SPREAD = 0.1, 0.85

@@ -16,9 +16,13 @@ from modeseek.mixture._em import Outcome, find_k_means, run_em, split_at
 from modeseek.mixture._mixture import Mixture
 from modeseek.mixture._products import Axes, Products, Training
 
-_SAMPLE_ROWS = 2**16
 _MAX_BASIS = 512
-_REFINEMENTS = 30
+_REFINEMENTS = 20
+
+
+def count_enough_rows(points: Array) -> int:
+    """The rows that settle a density: any 16-bit histogram whole, or a sample of wider tables."""
+    return 2**16 if points.shape[1] == 1 else 2**14
 
 
 class _FreeFormMixture(Mixture):
@@ -31,7 +35,7 @@ class _FreeFormMixture(Mixture):
     def _fit(
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
     ) -> Outcome:
-        sample = draw_sample(points, weights, counts[-1], random, size=_SAMPLE_ROWS)
+        sample = draw_sample(points, weights, counts[-1], random, size=count_enough_rows(points))
         counts = within_sample("n_components", counts, sample)
         count, self.validity_ = counts[0], {}
         if counts[-1] > counts[0]:
@@ -73,8 +77,8 @@ class BSplineMixture(_FreeFormMixture):
 
     With several columns, a density is a product along the columns or along the classes' principal
     axes, whichever fits better. With one, the likelihood cannot tell overlapping classes apart, and
-    the result stays near k-means; `classify_pixels` settles that from neighbouring pixels. Past
-    65,536 rows, it is fitted to a sample.
+    the result stays near k-means; `classify_pixels` settles that from neighbouring pixels. A large
+    table is fitted by a sample of 16,384 rows, or 65,536 if it has one column.
 
     Parameters
     ----------
