@@ -122,3 +122,33 @@ def test_hill_down_takes_neither_noise_nor_a_far_value_for_a_hill():
 def test_more_classes_than_values_are_refused(kind):
     with pytest.raises(ValueError, match="is 3, more than the count of distinct points"):
         kind(3).fit([[1], [1], [2], [2]])
+
+
+IN_A_ROW = make_blobs(300, centers=[[0, 0], [10, 0], [20, 0]], random_state=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_of_noise_does_not_mislead_gaussians(seed):
+    assert (
+        matched_accuracy(
+            IN_A_ROW[1], ms.GaussianMixture(3, random_state=seed).fit_predict(IN_A_ROW[0])
+        )
+        == 1
+    )
+
+
+@pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.HillDown])
+def test_neither_an_outlier_nor_rounding_upsets_the_count(kind):
+    labels = kind().fit_predict(np.r_[IN_A_ROW[0], [[300, 0]]])
+    assert matched_accuracy(IN_A_ROW[1], labels[:-1]) == 1
+    assert kind().fit_predict(np.random.default_rng(0).normal(5, 1.5, (5000, 1)).round()).max() == 0
+
+
+@pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.BSplineMixture, ms.FuzzyCMeans])
+def test_a_rare_far_cluster_is_not_missed_by_the_sample(kind):
+    sizes = [150_000, 150_000, 100]
+    points, truth = make_blobs(sizes, centers=[[0, 0], [10, 0], [300, 300]], random_state=0)
+    assert all(
+        matched_accuracy(truth, kind(3, random_state=s).fit_predict(points)) > 0.9999
+        for s in range(3)
+    )

@@ -39,12 +39,19 @@ class Rows(NamedTuple):
         return float(self.weights.sum()) if len(self.weights) else len(self.points)
 
 
-def as_rows(points: Array, weights: Array | None, origin: Array, gains: Array) -> Rows:
-    """Rows in the one layout that kernels are compiled for. Float32 is not copied."""
+def as_table(points: Array) -> Array:
+    """Points in the one layout that kernels are compiled for. Float32 is not copied."""
     points = np.ascontiguousarray(points, None if points.dtype == np.float32 else np.float64).view()
     points.flags.writeable = False
+    return points
+
+
+def as_rows(points: Array, weights: Array | None, origin: Array, gains: Array) -> Rows:
+    """Rows for the kernels."""
     weights = np.empty(0) if weights is None else np.require(weights, np.float64, ["C", "W"])
-    return Rows(points, weights, np.array(origin, np.float64), np.array(gains, np.float64))
+    return Rows(
+        as_table(points), weights, np.array(origin, np.float64), np.array(gains, np.float64)
+    )
 
 
 def sum_rows(

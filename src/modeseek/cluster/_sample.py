@@ -8,7 +8,7 @@ import numpy as np
 from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_count
 from modeseek._jit import index, kernel
-from modeseek.cluster._blocks import Rows, as_rows
+from modeseek.cluster._blocks import Rows, as_rows, as_table
 
 MAX_CLUSTERS = 4096
 
@@ -42,8 +42,7 @@ def draw_sample(
     """
     size, picked = max(size, _ROWS_A_CLUSTER * n_clusters), None
     if len(points) > size:
-        shares = None if weights is None else weights / weights.sum()
-        picked = merge_repeats(points[random.choice(len(points), size, p=shares)], None)
+        picked = merge_repeats(*_draw_rows(points, weights, size, random))
     if picked is None or len(picked[0]) < max(n_clusters, 2):
         picked = merge_repeats(points, weights)
     distinct, counts = picked[0].astype(np.float64), picked[1]
@@ -52,6 +51,32 @@ def draw_sample(
     spreads = np.hypot.reduce((distinct - origin) * np.sqrt(counts / counts.sum())[:, None])
     spreads = np.abs(spreads) if by_column else np.full(len(origin), math.hypot(*spreads))
     return as_rows(distinct, counts, origin, 1 / np.where(spreads > 0, spreads, 1))
+
+
+def _draw_rows(
+    points: Array, weights: Array | None, size: int, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """Rows by chance, and more from outside their box, where a rare cluster would be missed."""
+    mass = len(points) if weights is None else weights.sum()
+    drawn = points[random.choice(len(points), size, p=None if weights is None else weights / mass)]
+    far = _find_outside(
+        as_table(points), *(end(drawn, axis=0).astype(float) for end in (np.min, np.max))
+    )
+    far = far if weights is None else far[weights[far] > 0]
+    kept = random.permutation(far)[: size // 8]
+    shares = np.ones(len(kept)) if weights is None else weights[kept]
+    shares *= size / mass * len(far) / max(len(kept), 1)
+    return np.r_[drawn, points[kept]], np.r_[np.ones(size), shares]
+
+
+@kernel
+def _find_outside(points: Array, lows: Array, highs: Array) -> Array:
+    is_outside = np.zeros(len(points), np.bool_)
+    for row in range(len(points)):
+        for axis in range(points.shape[1]):
+            if not lows[axis] <= points[row, axis] <= highs[axis]:
+                is_outside[row] = True
+    return np.flatnonzero(is_outside)
 
 
 def merge_repeats(points: Array, weights: Array | None) -> tuple[Array, Array]:

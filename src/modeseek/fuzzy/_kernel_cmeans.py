@@ -16,6 +16,7 @@ from modeseek.fuzzy._starts import Search
 Kernel: TypeAlias = Literal["gaussian", "tangent", "arc", "precomputed"]
 
 _CHUNK = 8192
+_VERY_FAR = 5.0  # times the distance within which nearly all points lie
 
 
 class KernelFuzzyCMeans(FuzzyCMeans):
@@ -29,9 +30,11 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         "gaussian" discounts far points, and so resists outliers. It cannot split crossing curves.
         "tangent" can: it finds smooth curves and surfaces, by spectral clustering of their
         tangents. "arc" is for curves in the plane that cross at a shallow angle. With
-        "precomputed", `X` holds a kernel's values against the training rows.
+        "precomputed", `X` holds a kernel's values against the training rows; new rows' memberships
+        take its diagonal to be constant.
     bandwidth : float, optional
-        The Gaussian's standard deviation. By default, the points' RMS distance from their mean.
+        The Gaussian's standard deviation. By default, the points' RMS distance from their mean,
+        leaving out any that are very far.
     prototypes : "input" or "feature"
         For the Gaussian: centres among the points, as in [1]_, which give convex clusters, or in
         the kernel's feature space, which with a narrow kernel can give others.
@@ -107,9 +110,11 @@ class KernelFuzzyCMeans(FuzzyCMeans):
     def _fit(self, plan: Plan, points: Array, weights: Array | None) -> None:
         self._check_options(plan)
         self._features: Any = None
+        for stale in ("bandwidth_", "cluster_centers_"):  # which not every kernel sets
+            self.__dict__.pop(stale, None)
         plan, sample = self._draw_sample(plan, points, weights)
         if self.kernel == "gaussian":
-            self.bandwidth_ = float(self.bandwidth or 1 / sample.gains[0])
+            self.bandwidth_ = float(self.bandwidth or _measure_spread(sample))
         if self._has_centres:
             sharpness = 0.5 / (self.bandwidth_ * sample.gains[0]) ** 2
             solver = plan.solver._replace(form=plan.solver.form._replace(sharpness=sharpness))
@@ -169,3 +174,13 @@ class KernelFuzzyCMeans(FuzzyCMeans):
             raise OptionError(f"n_clusters must be given for the {self.kernel} kernel")
         if not (isinstance(plan.init, str) or self._has_centres):
             raise OptionError("init can be an array only for prototypes in the input space")
+
+
+def _measure_spread(sample: Rows) -> float:
+    points, weights = sample.enter(sample.points), sample.weights
+    middle = np.quantile(points, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    distances = np.linalg.norm(points - middle, axis=1)
+    usual = np.quantile(distances, 0.95, weights=weights, method="inverted_cdf")
+    weights = weights * (distances <= _VERY_FAR * usual)
+    apart = points - np.average(points, axis=0, weights=weights)
+    return (np.average((apart**2).sum(axis=1), weights=weights) or 1) ** 0.5 / sample.gains[0]

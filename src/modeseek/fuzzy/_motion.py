@@ -16,6 +16,7 @@ MAX_MOTIONS = 20
 _LEAST_TRACKS = 5  # of a motion, whose tracks span three dimensions
 _MAX_LANDMARKS, _MAX_FRAMES, _N_VOTERS = 1000, 120, 8
 _SHAPE_POWER = 3.5
+_N_REASSIGNMENTS, _FAR_BETTER = 20, 10.0
 # Affine maps: pairs of frames, their distance as a share of the clip, and maps for each pair.
 _N_PAIRS, _GAP, _N_MAPS = 20, 0.2, 200
 _N_NEAREST, _N_PREFERRED = 40, 20
@@ -116,7 +117,23 @@ def _cluster(tracks: Array, n_motions: int, random: np.random.Generator) -> Arra
         misfit = np.choose(labels, _measure_misfits(rows, rows, labels, n_motions)).sum()
         cost = (cut + 1e-12) * (misfit + 1e-12) ** 2 / (values[-2] - values[-1] + 1e-12)
         results.append((members.sum(axis=0).min() < _LEAST_TRACKS, cost, rank, labels))
-    return min(results)[-1]
+    return _reassign(rows, min(results)[-1], n_motions)
+
+
+def _reassign(rows: Array, labels: Array, n_motions: int) -> Array:
+    """Move tracks to the subspace that fits best, if that fits far better on the whole.
+
+    A small gain is no evidence: real motions are partly dependent, and real cameras not affine.
+    """
+    moved, totals = labels, []
+    for _ in range(_N_REASSIGNMENTS):
+        misfits = _measure_misfits(rows, rows, moved, n_motions)
+        totals.append(np.choose(moved, misfits).sum() + 1e-9)
+        before, moved = moved, misfits.argmin(axis=0)
+        if (moved == before).all():
+            break
+    is_whole = np.bincount(moved, minlength=n_motions).min() >= _LEAST_TRACKS
+    return moved if is_whole and totals[-1] * _FAR_BETTER < totals[0] else labels
 
 
 def _compare_preferences(tracks: Array, random: np.random.Generator) -> Array:

@@ -10,6 +10,8 @@ from modeseek.fuzzy._iteration import Fit, Solver
 from modeseek.fuzzy._starts import Search, search_starts
 from modeseek.metrics._validity import partition_coefficient, partition_entropy, xie_beni
 
+_CLEAR_DIP, _THRIFT = 0.88, 0.3
+
 
 class Plan(NamedTuple):
     """What to try, and how hard."""
@@ -48,9 +50,18 @@ def fit_prototypes(plan: Plan, sample: Rows, rows: Rows) -> Prototypes:
         fit = solver.converge(rows, starts[0])
         return Prototypes(solver, sample, fit, _rate(solver, sample, [fit.centres]))
     validity = _rate(solver, sample, starts)
-    # As a share of the most that it could be, entropy does not favour few clusters.
-    best = np.argmin(validity["partition_entropy"] / np.log(validity["n_clusters"]))
+    best = _choose_count(validity["n_clusters"], validity["partition_entropy"])
     return Prototypes(solver, sample, solver.converge(rows, starts[best]), validity)
+
+
+def _choose_count(counts: Array, entropies: Array) -> int:
+    """Entropy alone favours few clusters, so it is taken as a share of the most that it could be.
+
+    With no clusters to find, that share drifts down for ever, and more of them are then taxed.
+    """
+    shares = entropies / np.log(counts)
+    has_dip = shares.min() < _CLEAR_DIP * shares[-1]
+    return int(np.argmin(shares if has_dip else shares * counts**_THRIFT))
 
 
 def _rate(solver: Solver, sample: Rows, solutions: list[Array]) -> dict[str, Array]:

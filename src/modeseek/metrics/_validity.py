@@ -16,7 +16,7 @@ def partition_coefficient(
     >>> partition_coefficient([[1, 0], [0.5, 0.5]])
     0.75
     """
-    shares = _as_table("memberships", memberships)
+    shares = _as_shares(memberships)
     return _average(np.einsum("ij,ij->i", shares, shares), sample_weight)
 
 
@@ -24,7 +24,7 @@ def partition_entropy(memberships: ArrayLike, *, sample_weight: ArrayLike | None
     """The mean entropy of a row's memberships, in nats: 0 if they are crisp."""
     from scipy.special import entr
 
-    return _average(entr(_as_table("memberships", memberships)).sum(axis=1), sample_weight)
+    return _average(entr(_as_shares(memberships)).sum(axis=1), sample_weight)
 
 
 def xie_beni(
@@ -42,7 +42,7 @@ def xie_beni(
     """
     from scipy.spatial.distance import cdist, pdist
 
-    points, shares = _as_table("X", X), _as_table("memberships", memberships)
+    points, shares = _as_table("X", X), _as_shares(memberships)
     centres = _as_table("centers", centers)
     if shares.shape != (len(points), len(centres)):
         raise ValueError("memberships must have a row for each point and a column for each centre")
@@ -56,6 +56,13 @@ def xie_beni(
     return _average(np.einsum("ij,ij,ij->i", shares, shares, within), sample_weight) / float(
         between.min()
     )
+
+
+def _as_shares(memberships: ArrayLike) -> Array:
+    shares = _as_table("memberships", memberships)
+    if not np.allclose(np.einsum("ij->i", shares), 1, atol=0.02):
+        raise ValueError("memberships must have a row for each point, which sums to 1")
+    return shares
 
 
 def _as_table(name: str, values: ArrayLike) -> Array:

@@ -33,10 +33,10 @@ class Basis(Protocol):
     def improve(self, design: Any, shares: Array, coefficients: Array) -> Array: ...
 
 
-def _find_range(values: Array, least_width: float) -> tuple[float, float, float]:
+def _find_range(values: Array, least_width: float, room: float) -> tuple[float, float, float]:
     """The ends, each half a grid step out, and that step."""
     step = float(find_grid_steps(values[:, None])[0])
-    margin = max(step, least_width, 1e-3 * float(np.ptp(values))) / 2
+    margin = max(step, least_width, room * float(np.ptp(values))) / 2
     return float(values.min()) - margin, float(values.max()) + margin, step
 
 
@@ -44,7 +44,7 @@ class Splines:
     """Cubic B-splines, each scaled to be a density."""
 
     def __init__(self, values: Array, weights: Array, size: int, least_width: float) -> None:
-        self.low, self.high, step = _find_range(values, least_width)
+        self.low, self.high, step = _find_range(values, least_width, 1e-3)
         # Half the knots are even and half follow the data, so that a far value wastes none.
         order = np.argsort(values)
         places = np.r_[self.low, values[order], self.high]
@@ -79,7 +79,7 @@ class Chebyshev:
     """Chebyshev polynomials of the second kind. A series is cut off at zero and scaled again."""
 
     def __init__(self, values: Array, _weights: Array, size: int, least_width: float) -> None:
-        self.low, self.high, _ = _find_range(values, least_width)
+        self.low, self.high, _ = _find_range(values, least_width, 0.02)  # the ends carry no weight
         self._size = size
         self._nodes = self.tabulate(np.linspace(self.low, self.high, 2 * _N_NODES + 1)[1::2])
 

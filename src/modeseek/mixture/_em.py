@@ -51,10 +51,13 @@ def run_em(components: Components, data: Any, max_iter: int, tol: float) -> Outc
     return Outcome(components, likelihood, max_iter, False)
 
 
-def find_k_means(sample: Rows, count: int, random: np.random.Generator, n_init: int = 5) -> Array:
+def find_k_means(
+    sample: Rows, count: int, random: np.random.Generator, *, n_init: int = 5, max_iter: int = 100
+) -> Array:
     """The centres, in order, in the sample's units."""
-    centres = search_starts(_K_MEANS, sample, count, "k-means++", n_init, random).centres
-    centres = _K_MEANS.converge(sample, centres).centres
+    solver = _K_MEANS._replace(max_iter=max_iter)
+    centres = search_starts(solver, sample, count, "k-means++", n_init, random).centres
+    centres = solver.converge(sample, centres).centres
     return centres[np.lexsort(centres.T[::-1])]
 
 
@@ -71,5 +74,8 @@ def split_at(centres: Array, rows: Rows) -> Array:
 
 def find_grid_steps(points: Array) -> Array:
     """The least gap between the values of each column, or 0 where they are too few to tell."""
-    gaps = [np.diff(np.unique(column)) for column in points.T]
-    return np.array([gap.min() if len(gap) >= 16 else 0.0 for gap in gaps])
+    steps = []
+    for gaps in (np.diff(np.unique(column)) for column in points.T):
+        is_even = len(gaps) >= 6 and np.median(gaps) < 1.01 * gaps.min()  # as counts or ratings are
+        steps.append(gaps.min() if is_even or len(gaps) >= 16 else 0.0)
+    return np.array(steps)

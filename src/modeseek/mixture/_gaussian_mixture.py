@@ -8,11 +8,20 @@ from numpy.typing import ArrayLike
 
 from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_choice, check_count, check_positive
-from modeseek.cluster._blocks import Rows
 from modeseek.cluster._sample import draw_sample, within_sample
-from modeseek.mixture._em import Outcome, find_grid_steps, find_k_means, run_em, split_at
+from modeseek.mixture._em import (
+    Outcome,
+    find_grid_steps,
+    find_k_means,
+    find_nearest,
+    run_em,
+    split_at,
+)
 from modeseek.mixture._gaussians import Constraints, CovarianceType, Gaussians
 from modeseek.mixture._mixture import Mixture
+
+_SMALL_CLUSTERS, _TRIAL_STEPS = 4, 8
+_SPIKE = 20.0  # about the most BIC that one point gains on one axis from a component of its own
 
 
 class GaussianMixture(Mixture):
@@ -33,7 +42,7 @@ class GaussianMixture(Mixture):
     tol : float
         Stop when the mean log-likelihood gains less than this.
     n_init : int
-        How many starts, each from k-means.
+        How many starts, each the better of k-means in two scalings of the columns.
     weights_init, means_init, precisions_init : array, optional
         Start here instead. The shapes are those of the attributes.
     random_state : int, optional
@@ -105,8 +114,10 @@ class GaussianMixture(Mixture):
         by_column = self.covariance_type != "spherical"
         sample = draw_sample(points, weights, counts[-1], random, by_column=by_column)
         ridge = check_positive("reg_covar", self.reg_covar, or_zero=True)
-        # No component may be narrower than the rounding of its values.
-        floors = (find_grid_steps(sample.points) * sample.gains) ** 2 / 12
+        # Rounding has a variance of 1/12. Under about 0.4, a component for each value would pay.
+        floors = (find_grid_steps(sample.points) * sample.gains) ** 2 * (
+            0.4 if len(counts) > 1 else 1 / 12
+        )
         fixed = Constraints(sample, self.covariance_type, ridge, floors, self.n_jobs)
         counts = within_sample("n_components", counts, sample)
         if any(
@@ -140,9 +151,11 @@ class GaussianMixture(Mixture):
         bic = np.array([self._count_parameters(count) for count in counts]) * math.log(size)
         bic -= 2 * size * np.array([outcome.likelihood for outcome in best])
         self.validity_ = {"n_components": np.array(counts), "bic": bic}
-        # A component on fewer points than it has axes is a spike, whose likelihood means nothing.
-        is_spike = [o.components.weights.min() * size < self.n_features_in_ + 0.5 for o in best]
-        return best[np.lexsort((bic, is_spike))[0]].components
+        # A component on fewer points than it has axes is a spike, whose height means nothing.
+        masses = (size * outcome.components.weights for outcome in best)
+        n_dims = self.n_features_in_
+        excuses = [_SPIKE * n_dims * np.ceil(m[m < n_dims + 0.5]).sum() for m in masses]
+        return best[np.argmin(bic + excuses)].components
 
     def _read_start(self, fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
         sample, n_dims = fixed.units, self.n_features_in_
@@ -192,10 +205,25 @@ class GaussianMixture(Mixture):
 
 
 def _split_k_means(fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
-    sample: Rows = fixed.units
-    return Gaussians.from_posteriors(
-        fixed, sample, split_at(find_k_means(sample, count, random), sample)
-    )
+    """In units of each column's spread, and of its spread within small clusters.
+
+    The first makes a column of mere noise count as much as one that holds all the clusters.
+    """
+    sample, scalings = fixed.units, [fixed.units]
+    n_small = min(_SMALL_CLUSTERS * count, len(sample.points) // 4)
+    if n_small > count > 1 and len(sample.gains) > 1 and fixed.covariance_type != "spherical":
+        scaled = sample
+        for _ in range(2):
+            centres = find_k_means(scaled, n_small, random, n_init=1, max_iter=_TRIAL_STEPS)
+            apart = scaled.enter(sample.points) - centres[find_nearest(centres, scaled)]
+            spreads = np.sqrt(np.average(apart**2, axis=0, weights=sample.weights))
+            scaled = scaled._replace(
+                gains=scaled.gains / np.maximum(spreads / (spreads.max() or 1), 0.1)
+            )
+        scalings.append(scaled)
+    splits = (split_at(find_k_means(rows, count, random), rows) for rows in scalings)
+    starts = [Gaussians.from_posteriors(fixed, sample, split) for split in splits]
+    return max(starts, key=lambda start: run_em(start, sample, _TRIAL_STEPS, 0).likelihood)
 
 
 def _read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

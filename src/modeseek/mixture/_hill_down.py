@@ -19,7 +19,7 @@ from modeseek.mixture._em import find_grid_steps
 _CELLS = 8  # in a bandwidth
 _REACH = 5  # bandwidths
 _SIGNIFICANCE = 3.0  # standard errors
-_NARROWING, _MAX_NARROWINGS = 0.7, 60
+_NARROWING, _FREE_NARROWINGS, _MAX_NARROWINGS = 0.7, 4, 60
 
 
 class HillDown(ClusterMixin, RowEstimator):
@@ -34,8 +34,8 @@ class HillDown(ClusterMixin, RowEstimator):
         Keep so many peaks, those that stand highest above their valleys. "auto" keeps all that
         stand clear of sampling noise.
     bandwidth : float, optional
-        The kernel's standard deviation. By default Silverman's, narrowed if need be until there are
-        `n_clusters` peaks.
+        The kernel's standard deviation. By default Silverman's, narrowed to show `n_clusters`
+        peaks, or by up to three times if that shows more.
 
     Attributes
     ----------
@@ -72,18 +72,13 @@ class HillDown(ClusterMixin, RowEstimator):
                 f"n_clusters is {wanted}, more than the count of distinct points "
                 f"(n_samples={len(values)})"
             )
-        is_given = self.bandwidth is not None
-        bandwidth = (
-            check_positive("bandwidth", self.bandwidth or 0)
-            if is_given
-            else _silverman(values, weights)
-        )
-        for _ in range(_MAX_NARROWINGS):
-            places, heights = _estimate(values, weights, bandwidth)
-            peaks = _prune(heights, find_peaks(heights)[0], wanted)
-            if is_given or len(peaks) >= (wanted or 1):
-                break
-            bandwidth *= _NARROWING
+        weights *= max(len(values) / weights.sum(), 1)  # shares are no fewer than their values
+        if self.bandwidth is None:
+            bandwidth = _choose_bandwidth(values, weights, wanted)
+        else:
+            bandwidth = check_positive("bandwidth", self.bandwidth)
+        places, heights = _estimate(values, weights, bandwidth)
+        peaks = _find_hills(heights, wanted)
         if wanted and len(peaks) < wanted:
             raise OptionError(
                 f"n_clusters is {wanted}, but this bandwidth gives {len(peaks)} peaks"
@@ -110,13 +105,20 @@ class HillDown(ClusterMixin, RowEstimator):
         return np.searchsorted(self.thresholds_, points @ self._axis)
 
 
-def _silverman(values: Array, weights: Array) -> float:
-    """Never so narrow that the steps of rounded values show as peaks."""
+def _choose_bandwidth(values: Array, weights: Array, wanted: int | None) -> float:
+    """Silverman's, which suits one hill, narrowed while that shows more of them."""
     spread = math.sqrt(np.cov(values, aweights=weights, ddof=0)) if len(values) > 1 else 1.0
     quartiles = np.quantile(values, [0.25, 0.75], weights=weights, method="inverted_cdf")
-    spread = min(spread, float(np.ptp(quartiles)) / 1.34 or spread)
-    size = max(weights.sum(), len(values))
-    return max(0.9 * spread * size**-0.2, float(find_grid_steps(values[:, None])[0]))
+    widest = 0.9 * min(spread, float(np.ptp(quartiles)) / 1.34 or spread) * weights.sum() ** -0.2
+    step = float(find_grid_steps(values[:, None])[0])  # any narrower, rounding shows as peaks
+
+    def count(bandwidth: float) -> int:
+        return len(_find_hills(_estimate(values, weights, bandwidth)[1], wanted))
+
+    if wanted is None:
+        return max((max(widest * _NARROWING**n, step) for n in range(_FREE_NARROWINGS)), key=count)
+    tried = [max(widest, step) * _NARROWING**n for n in range(_MAX_NARROWINGS)]
+    return next((bandwidth for bandwidth in tried if count(bandwidth) == wanted), tried[-1])
 
 
 def _estimate(values: Array, weights: Array, bandwidth: float) -> tuple[Array, Array]:
@@ -133,15 +135,16 @@ def _estimate(values: Array, weights: Array, bandwidth: float) -> tuple[Array, A
     return values[nearest] + (cells - spots[nearest]) * cell, heights
 
 
-def _prune(heights: Array, peaks: Array, wanted: int | None) -> Array:
+def _find_hills(heights: Array, wanted: int | None) -> Array:
     """Keep the peaks that stand highest above the higher valley between them and a taller one."""
+    peaks = find_peaks(heights)[0]
     rises = peak_prominences(heights + np.arange(len(heights)) * 1e-15 * heights, peaks)[0]
     if wanted:
         return np.sort(peaks[np.argsort(-rises, kind="stable")[:wanted]])
     errors = np.sqrt((2 * heights[peaks] - rises) / math.sqrt(2))
     # A peak with nothing round it is a cluster however few its points, unless it is a stray.
-    is_apart = (rises > 0.95 * heights[peaks]) & (rises > 0.2 * rises.max())
-    return peaks[(rises > _SIGNIFICANCE * errors) | is_apart]
+    is_apart = (rises > 0.95 * heights[peaks]) & (rises > max(0.2 * rises.max(), 1.5))
+    return peaks[(rises > _SIGNIFICANCE * errors) | is_apart | (rises == rises.max())]
 
 
 def _find_valley(places: Array, heights: Array) -> float:

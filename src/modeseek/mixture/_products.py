@@ -9,7 +9,7 @@ from modeseek.cluster._blocks import Rows
 from modeseek.mixture._bases import Basis
 
 _CHUNK = 2**15
-_LOG_NOTHING = -700.0
+_FADE = 0.01  # of the range
 _N_NODES = 4096  # at which a density is tabulated, to draw from it
 _LEAST_WIDTH = 1e-6  # of an axis, as a share of the points' spread
 
@@ -77,9 +77,10 @@ class Products(NamedTuple):
             densities[part], posteriors[part] = self._find_posteriors(
                 self.axes.tabulate(points[part])
             )
-            # Past its range a density is zero, but the posteriors are those at the nearest end.
+            # Past its range a density fades from that at the nearest end.
             for basis, places in zip(self.axes.bases, self.axes.place(points[part]), strict=True):
-                densities[part][(places < basis.low) | (places > basis.high)] = _LOG_NOTHING
+                beyond = np.abs(places - places.clip(basis.low, basis.high))
+                densities[part] -= beyond / (_FADE * (basis.high - basis.low))
         return densities, posteriors
 
     def draw(self, component: int, count: int, random: np.random.Generator) -> Array:
