@@ -70,6 +70,28 @@ def test_correlated_noise_is_resisted():
     assert wrong(image) < wrong(image, spatial=False) / 2.5
 
 
+def test_a_small_class_is_found_in_correlated_noise():
+    truth = np.hypot(*((np.indices((160, 200)) - 60) % 90 - 10)) < 9
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=truth.shape), 1.5)
+    assert wrong(50 + 150 * truth + 30 * noise / noise.std(), ms.BSplineMixture(2), truth) < 1
+
+
+def test_neither_a_bright_speck_nor_a_bands_unit_takes_over():
+    image = ndimage.gaussian_filter(60.0 + 60 * CLASSES, 2) + np.random.default_rng(0).normal(
+        0, 4, CLASSES.shape
+    )
+    other = np.random.default_rng(1).normal(0, 900, CLASSES.shape)
+    assert wrong(np.dstack([image, other])) < 3
+    image[5:10, 5:10] = 2000
+    assert wrong(image) < 3
+
+
+@pytest.mark.parametrize("kind", OURS)
+def test_with_no_regions_the_spatial_step_changes_nothing(kind):
+    truth = np.random.default_rng(0).integers(0, 3, (100, 100))
+    assert wrong(100 * truth, kind(3), truth) == 0
+
+
 def test_blends_go_to_the_class_that_they_hold_most_of():
     truth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 3)
     truth = np.digitize(truth, np.quantile(truth, [0.1, 0.6]))

@@ -10,20 +10,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
 from modeseek._arrays import Array
-from modeseek.classify._neighbourhood import Neighbourhood
-from modeseek.classify._pairs import fit_pairs
+from modeseek.classify._neighbourhood import N_PURIFICATIONS, Neighbourhood
 from modeseek.classify._palette import Palette
+from modeseek.classify._splines import find_posteriors
 from modeseek.cluster._blocks import find_largest
-from modeseek.cluster._sample import as_generator, draw_sample
 from modeseek.mixture import BSplineMixture
-from modeseek.mixture._em import find_k_means, find_nearest
 from modeseek.mixture._free_form import count_enough_rows
 
 MAX_CLASSES = 255
 
 _MAX_PAIRED_ROWS = 3000  # for a clusterer that cannot predict, and may compare every two
-_N_PURIFICATIONS = 3
-_WIDENING = 1.5  # of the pure classes' variance, to take in their blends
 _CHUNK = 2**18
 
 
@@ -48,40 +44,19 @@ def fit_plainly(
 def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[Any, Array]:
     """Fit again, with what the places of the pixels tell of their classes."""
     if isinstance(fitted, BSplineMixture):
-        return _fit_splines(fitted, find_largest(scores), around)
+        values, posteriors = (
+            around.palette.values,
+            find_posteriors(fitted, find_largest(scores), around),
+        )
+        picked, weights = _thin(around.palette.counts, count_enough_rows(values))
+        fitted._fit_posteriors(values[picked], weights, posteriors[picked])
+        return fitted, _score(fitted, values, values)
     if _get_count(fitted) is not None and has_fit_parameter(fitted, "sample_weight"):
-        for _ in range(_N_PURIFICATIONS):
-            weights = around.weigh_by_purity(find_largest(scores))
+        for _ in range(N_PURIFICATIONS):
+            weights = around.weigh_by_purity(find_largest(scores))[0]
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 fitted, scores = fit_plainly(fitted, around.palette, weights)
     return fitted, scores
-
-
-def _fit_splines(fitted: BSplineMixture, labels: Array, around: Neighbourhood) -> tuple[Any, Array]:
-    values, counts = around.palette.values, around.palette.counts
-    random, n_classes = as_generator(fitted.random_state), fitted.n_components_
-    posteriors = fit_pairs(around, labels, n_classes, fitted.n_splines, random)
-    if posteriors is None:
-        posteriors = _share_between_pure_classes(labels, n_classes, around, random)
-    picked, weights = _thin(counts, count_enough_rows(values))
-    fitted._fit_posteriors(values[picked], weights, posteriors[picked])
-    return fitted, _score(fitted, values, values)
-
-
-def _share_between_pure_classes(
-    labels: Array, n_classes: int, around: Neighbourhood, random: np.random.Generator
-) -> Array:
-    """Posteriors of equal Gaussians on the classes' insides. A blend goes to what it holds most of."""
-    values = around.palette.values
-    for _ in range(_N_PURIFICATIONS):
-        sample = draw_sample(values, around.weigh_by_purity(labels), n_classes, random, size=2**14)
-        centres = find_k_means(sample, n_classes, random)
-        labels = find_nearest(centres, sample.like(values))
-    apart = sample.enter(sample.points) - centres[find_nearest(centres, sample)]
-    variance = _WIDENING * np.average((apart**2).mean(axis=1), weights=sample.weights) + 1e-6
-    logs = (centres @ sample.enter(values).T - (centres**2).sum(axis=1)[:, None] / 2) / variance
-    odds = np.exp(np.maximum(logs - logs.max(axis=0), -50))
-    return (odds / odds.sum(axis=0)).T
 
 
 def _get_count(estimator: Any) -> Any:

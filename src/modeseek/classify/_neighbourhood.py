@@ -7,9 +7,12 @@ import numpy as np
 from modeseek._arrays import Array, Raster
 from modeseek.classify._palette import Palette
 
+N_PURIFICATIONS = 3  # rounds of weighing by purity and fitting again
+
 _FAR = 2.5  # a step, in finest steps, past which pixels are not taken to be alike
 _NEARLY_ALL = 0.85
 _CLEAN = 2e-3
+_N_STEPS = 50_000
 _PURITY = 8.0  # a pixel's weight falls by e to this power as its neighbours all turn against it
 _COHERENT = 0.1  # the agreement beyond chance that even a class of thin lines has
 
@@ -37,11 +40,11 @@ class Neighbourhood(NamedTuple):
             alike += _count_around(is_member, self.axes) * is_member
         return alike
 
-    def weigh_by_purity(self, labels: Array) -> Array:
+    def weigh_by_purity(self, labels: Array) -> tuple[Array, Array]:
         """The palette's counts, shifted within each class to pixels well inside its regions.
 
         Those on a border are blends of two classes. A class with no regions at all is only noise,
-        and loses its weight.
+        and loses its weight. Second comes how much more than by chance each class borders itself.
         """
         codes, counts = self.palette.codes, self.palette.counts
         alike, is_valid = self.count_alike(labels), codes >= 0
@@ -51,9 +54,22 @@ class Neighbourhood(NamedTuple):
         masses = np.bincount(labels, counts) + 1e-100
         discord = np.bincount(labels, np.bincount(codes, unlike, len(counts))) / masses
         by_chance = 1 - masses / masses.sum() + 1e-100
-        coherence = np.clip((1 - discord / by_chance) / _COHERENT, 0.01, 1) ** 2
-        weights *= (masses * coherence / (np.bincount(labels, weights) + 1e-100))[labels]
-        return weights * (counts.sum() / weights.sum())
+        coherence = 1 - discord / by_chance
+        weights *= (
+            masses
+            * np.clip(coherence / _COHERENT, 0.01, 1) ** 2
+            / (np.bincount(labels, weights) + 1e-100)
+        )[labels]
+        return weights * (counts.sum() / weights.sum()), coherence
+
+    def measure_noise(self) -> Array:
+        """The usual step between neighbours in each band, which is never zero."""
+        codes, values = self.palette.codes.ravel(), self.palette.values
+        firsts = np.flatnonzero((codes[1:] >= 0) & (codes[:-1] >= 0))
+        firsts = firsts[:: len(firsts) // _N_STEPS + 1]
+        steps = np.abs(values[codes[firsts + 1]] - values[codes[firsts]])
+        noise = steps.sum(axis=0) / max(len(steps), 1)
+        return np.where(noise > 0, noise, 1)
 
     def find_confusion(self, labels: Array, n_classes: int) -> Array:
         """How often a pixel has each class, in a column, amid neighbours of each, in a row."""

@@ -1,9 +1,11 @@
 """Class densities from pairs of pixels, which mostly share a class while their noise is separate."""
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from modeseek._arrays import Array
 from modeseek.classify._neighbourhood import Neighbourhood, count_pairs, is_clean
+from modeseek.classify._palette import Palette
 from modeseek.cluster._blocks import Rows, as_rows
 from modeseek.cluster._sample import draw_sample
 from modeseek.mixture._bases import Splines
@@ -13,7 +15,9 @@ _LAGS = (1, 2, 4, 8)
 _LEVELS, _COLOURS = 256, 64
 _N_COARSE = 4  # groups of symbols for each class, in the test of the model
 _UNEXPLAINED = 0.004
-_LASTING = 0.35
+_RIVAL = 0.02  # what is left, as a share of what the faintest class explains
+_LASTING = 0.2
+_APART = 7.0  # standard deviations
 _LEAST_PAIRS = 2000
 _N_STEPS = 300
 
@@ -30,7 +34,8 @@ def fit_pairs(
     It does not where values blend or drift within a class, as in a photograph or a brain.
     """
     palette = around.palette
-    if is_clean(around.find_confusion(labels, n_classes)):  # pairs would take thin lines for noise
+    # With nothing to settle, pairs would only take thin lines for noise.
+    if _stand_apart(palette, labels) and is_clean(around.find_confusion(labels, n_classes)):
         return None
     symbols, basis, groups = _choose_symbols(
         palette.values, palette.counts, n_classes, n_splines, random
@@ -56,6 +61,20 @@ def fit_pairs(
     return (joint / joint.sum(axis=1, keepdims=True))[symbols]
 
 
+def measure_classes(values: Array, weights: Array, labels: Array) -> tuple[Array, Array, float]:
+    """The classes' weights and means, and the variance in a band about those means."""
+    masses = np.bincount(labels, weights)
+    means = np.array(
+        [np.bincount(labels, weights * band) / (masses + 1e-100) for band in values.T]
+    ).T
+    return masses, means, np.average(((values - means[labels]) ** 2).mean(axis=1), weights=weights)
+
+
+def _stand_apart(palette: Palette, labels: Array) -> bool:
+    masses, means, scatter = measure_classes(palette.values, palette.counts, labels)
+    return bool(pdist(means[masses > 0]).min(initial=np.inf) > _APART * np.sqrt(scatter))
+
+
 def _choose_symbols(
     values: Array, counts: Array, n_classes: int, n_splines: int, random: np.random.Generator
 ) -> tuple[Array, Array, Array]:
@@ -79,7 +98,7 @@ def _choose_symbols(
     masses = np.bincount(symbols, counts)
     levels = np.bincount(symbols, counts * grey) / masses
     splines = Splines(levels, masses, max(n_splines, n_groups), 1e-6 * np.ptp(grey))
-    groups = (np.bincount(symbols, counts * below) / masses * n_groups).astype(int)
+    groups = (np.bincount(symbols, counts * progress) / masses * n_groups).astype(int)
     return symbols, splines.tabulate(levels).toarray(), np.eye(n_groups)[groups]
 
 
@@ -99,7 +118,8 @@ def _has_rank(pairs: Array, n_classes: int, lag: int) -> bool:
     # Far apart, little dependence is left either way unless the regions are much wider still.
     is_lasting = lag == 1 or strengths[1] > _LASTING
     left = strengths[n_classes:].sum() - by_chance
-    return is_clear and is_lasting and left < _UNEXPLAINED * strengths[1:n_classes].sum()
+    allowed = min(_UNEXPLAINED * strengths[1:n_classes].sum(), _RIVAL * strengths[n_classes - 1])
+    return is_clear and is_lasting and left < max(allowed, 0.3 * by_chance)
 
 
 def _group_by_company(

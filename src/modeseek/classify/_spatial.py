@@ -21,11 +21,14 @@ def smooth(scores: Array, around: Neighbourhood, n_jobs: int | None) -> Array:
     counts = around.find_confusion(labels, n_classes)
     classes, confusion = around.spread(labels), _rows_to_one(counts + _TRUST * np.eye(n_classes))
     seen = palette.counts @ scores / palette.counts.sum() + 1e-12
-    joints = {
-        axis: _remove_confusion(count_pairs(classes, n_classes, axis, 1), confusion)
+    seen_pairs = {
+        axis: count_pairs(classes, n_classes, axis, 1)
         for axis in range(3)
         if classes.shape[axis] > 1
     }
+    if not any(_has_regions(pairs) for pairs in seen_pairs.values()):
+        return palette.spread(scores, 0)
+    joints = {axis: _remove_confusion(pairs, confusion) for axis, pairs in seen_pairs.items()}
     affinities, priors = np.ones((3, n_classes, n_classes)), [1e-6 * seen]
     for axis, joint in joints.items():
         shares = joint.sum(axis=1)
@@ -39,6 +42,16 @@ def smooth(scores: Array, around: Neighbourhood, n_jobs: int | None) -> Array:
         is_kept = is_changed & (around.count_alike(labels) > 0)
         beliefs[is_kept] = scores[palette.codes[is_kept]]
     return beliefs
+
+
+def _has_regions(pairs: Array) -> bool:
+    """Whether neighbours share a class more often than chance could make them."""
+    shares = pairs.sum(axis=1) / max(pairs.sum(), 1)
+    apart = pairs.sum() * (1 - shares @ shares)
+    return bool(
+        apart - (pairs.sum() - pairs.trace())
+        > 0.01 * apart + 5 * np.sqrt(apart * (shares @ shares))
+    )
 
 
 def _remove_confusion(pairs: Array, confusion: Array) -> Array:
