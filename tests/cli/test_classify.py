@@ -105,6 +105,7 @@ def test_tracks_in_every_form(succeed, name, save):
         (lambda rows: rows.iloc[[*range(300), 7]], "track 1 already has"),
         (lambda rows: rows.replace(TRACKS[0, 1, 0], np.nan), "line 3, column X (px): '' is a gap"),
         (lambda rows: rows.rename(columns={"Frame": "when"}), "must have the columns"),
+        (lambda rows: rows.set_axis(list("abcd"), axis=1), "must have the columns"),
     ],
 )
 def test_bad_tracks_are_named(fail, spoil, message):

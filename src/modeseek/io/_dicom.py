@@ -40,12 +40,19 @@ def read_dicom(paths: list[Path]) -> LoadedImage:
     if any(
         s.pixels.shape != first.pixels.shape
         or not np.allclose(s.directions, first.directions, atol=1e-3)
+        or not np.allclose(s.spacing, first.spacing, rtol=1e-3)
         for s in slices
     ):
-        raise ValueError("its slices differ in size or direction, and so are not one volume")
+        raise ValueError(
+            "its slices differ in size, spacing or direction, and so are not one volume"
+        )
     normal = np.cross(*first.directions)
+    if not (first.spacing.min() > 0 and np.linalg.norm(normal) > 0.9):
+        raise ValueError("its pixel spacing or its orientation is impossible")
     if is_placed := all(one.position is not None for one in slices):
         slices.sort(key=lambda one: float(one.position @ normal))
+    elif any(one.position is not None for one in slices):
+        raise ValueError("some of its slices do not say where they lie")
     else:
         slices.sort(key=lambda one: one.number)
     step = (
@@ -59,7 +66,8 @@ def read_dicom(paths: list[Path]) -> LoadedImage:
     # A tilted gantry shears the volume, which only the first of NIfTI's two forms can say.
     is_square = abs(step @ normal) > (1 - 1e-6) * np.linalg.norm(step)
     affine = _TO_NIFTI @ affine
-    geometry = Geometry(affine, _SCANNER, affine, _SCANNER * int(is_square), _MILLIMETRES, True)
+    code = _SCANNER * is_placed
+    geometry = Geometry(affine, code, affine, code * int(is_square), _MILLIMETRES, True)
 
     pixels, nodata = _stack(slices)
     spacing = float(np.linalg.norm(step)), *first.spacing.tolist()
@@ -86,7 +94,7 @@ def _read_slices(pydicom: Any, path: Path, file: Any) -> Iterator[_Slice]:
         frames = pydicom.pixels.pixel_array(file)
     except (AttributeError, ValueError, RuntimeError) as error:
         raise ValueError(f"the pixels of {path.name} cannot be decoded: {error}") from None
-    del file.PixelData
+    file.pop("PixelData", None)  # so that a series is not held twice
     for index, stored in enumerate(
         frames if int(file.get("NumberOfFrames") or 1) > 1 else [frames]
     ):
@@ -109,6 +117,7 @@ def _read_slices(pydicom: Any, path: Path, file: Any) -> Iterator[_Slice]:
             intercept = find("PixelValueTransformationSequence", "RescaleIntercept", 0)
             is_plain = slope == 1 and intercept == 0
             pixels = stored if is_plain else (stored * slope + intercept).astype(np.float32)
+        thickness = find("PixelMeasuresSequence", "SliceThickness", 1)
         yield _Slice(
             pixels,
             _find_padding(file, stored),
@@ -117,7 +126,7 @@ def _read_slices(pydicom: Any, path: Path, file: Any) -> Iterator[_Slice]:
             find(
                 "PixelMeasuresSequence", "PixelSpacing", find("", "ImagerPixelSpacing", np.ones(2))
             ),
-            float(find("PixelMeasuresSequence", "SliceThickness", 1)) or 1,
+            abs(float(find("PixelMeasuresSequence", "SpacingBetweenSlices", thickness))) or 1,
             int(file.get("InstanceNumber") or 0),
         )
 

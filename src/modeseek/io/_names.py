@@ -24,6 +24,7 @@ def is_dicom(path: Path) -> bool:
 
 
 def list_dicom(folder: Path) -> list[Path]:
-    """The DICOM files directly in a folder."""
-    files = (path for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != ".")
-    return [path for path in files if is_dicom(path)]
+    """The DICOM files directly in a folder, if most of its files are such."""
+    files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != "."]
+    found = [path for path in files if is_dicom(path)]
+    return found if 2 * len(found) > len(files) else []

@@ -33,7 +33,7 @@ def read_nifti(path: Path) -> LoadedImage:
     geometry = Geometry(
         image.affine,
         int(header["sform_code"]),
-        header.get_qform(),
+        header.get_qform() if header["qform_code"] else header.get_base_affine(),
         int(header["qform_code"]),
         int(header["xyzt_units"]) & 7,
     )
@@ -59,7 +59,7 @@ def write_nifti(path: Path, image: LoadedImage) -> None:
     made = kind(voxels, None, dtype=voxels.dtype)
     made.set_qform(geometry.qform, geometry.qform_code)
     made.set_sform(geometry.affine, geometry.sform_code)
-    made.header.set_xyzt_units(geometry.unit_code)
+    made.header["xyzt_units"] = geometry.unit_code
     contents = made.to_bytes()
     is_packed = path.suffix.lower() == ".gz"
     path.write_bytes(gzip.compress(contents, 1, mtime=0) if is_packed else contents)

@@ -51,7 +51,9 @@ def load_image(path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "au
         wanted = declared if channel_axis == "auto" else channel_axis
         axis = find_channel_axis(image.pixels.shape, wanted)
     if axis != declared:
-        image = replace(image, spacing=None, alpha=None, geometry=None)
+        if image.geometry:
+            raise ValueError(f"{path}: a scan says itself which axis holds its bands")
+        image = replace(image, spacing=None, alpha=None)
     return replace(image, channel_axis=axis)
 
 

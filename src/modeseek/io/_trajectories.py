@@ -11,11 +11,12 @@ from modeseek.io._read import PathLike, reading
 from modeseek.io._table import Table
 from modeseek.io._table_read import read_table
 
+_TRACK = "(track|point|feature|trajectory|particle|obj|object)(id|idx|no)?"
 _LONG_FORM = (
-    "(track|point|feature|trajectory|particle)?(id)?",
-    "frame(id|no|number)?|t|time",
-    "x",
-    "y",
+    f"{_TRACK}|id",
+    "frame(id|idx|index|no|number)?|t|time",
+    "(pos|position|c)?x",
+    "(pos|position|c)?y",
 )
 _TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
 
@@ -24,7 +25,7 @@ class Trajectories(NamedTuple):
     """Tracks, and what their file calls them."""
 
     points: Array  # (tracks, frames, 2) of x and y
-    names: Array  # numbers from 0, unless a table has a row for each track and frame
+    names: Array  # numbers from 0, unless a table has a column of them
 
 
 def read_trajectories(path: PathLike, **options: Any) -> Trajectories:
@@ -40,8 +41,11 @@ def read_trajectories(path: PathLike, **options: Any) -> Trajectories:
         names = [_TRIMMINGS.sub("", name.casefold()) for name in table.names]
         found = [[at for at, name in enumerate(names) if re.fullmatch(p, name)] for p in _LONG_FORM]
         if all(found):
-            return _read_long(table, *(columns[0] for columns in found))
-        points = _read_wide(table, names)
+            # Of several, the longest name is the most particular: "track" before "id".
+            return _read_long(table, *(max(at, key=lambda c: len(names[c])) for at in found))
+        points = _read_wide(table, names, found[0])
+        if found[0]:
+            return Trajectories(points, _read_names(table, found[0][0]))
     else:
         with reading(path):
             points = _read_array(path)
@@ -70,11 +74,8 @@ def _read_array(path: Path) -> Array:
 
 def _read_long(table: Table, track: int, frame: int, *place: int) -> Trajectories:
     x, y, times = (_read_full(table, column) for column in (*place, frame))
-    keys = _read_full(table, track) if table.is_numeric(track) else np.array(table.texts(track))
-    names, tracks = np.unique(keys, return_inverse=True)
+    names, tracks = np.unique(_read_names(table, track), return_inverse=True)
     times, frames = np.unique(times, return_inverse=True)
-    if names.dtype.kind == "f" and (names == np.rint(names)).all():
-        names = names.astype(np.int64)
     cells, firsts = np.unique(tracks * len(times) + frames, return_index=True)
     if len(cells) < len(table):
         row = int(np.setdiff1d(np.arange(len(table)), firsts)[0])
@@ -90,27 +91,34 @@ def _read_long(table: Table, track: int, frame: int, *place: int) -> Trajectorie
     return Trajectories(np.column_stack([x, y])[firsts].reshape(len(names), len(times), 2), names)
 
 
-def _read_wide(table: Table, names: list[str]) -> Array:
-    columns = [at for at in table.measurements() if not re.fullmatch(_LONG_FORM[0], names[at])]
+def _read_wide(table: Table, names: list[str], skipped: list[int]) -> Array:
+    columns = [at for at in table.measurements() if at not in skipped]
     across, down = (
-        [
-            at
-            for at in columns
-            if axis in re.findall("[a-z]+|$", names[at]) or re.search(rf"\d{axis}$", names[at])
-        ]
+        sorted(
+            (at for at in columns if re.fullmatch(rf"{axis}\d*|\D*\d+{axis}", names[at])),
+            key=lambda at: int(re.sub(r"\D", "", names[at]) or 0),
+        )
         for axis in "xy"
     )
-    if not (across and down):
+    if not (is_named := bool(across and down)):
         across, down = columns[::2], columns[1::2]
-    if len(across) != len(down) or len(across) < 2 or {"x", "y"} & set(names):
+    # Four columns with other names are likelier to be a track, a frame and a place.
+    if len(across) != len(down) or len(across) < (2 if is_named else 3):
         raise ValueError(
             f"{table.path} must have the columns track, frame, x and y, or else an x and a y for "
-            f"each frame, but has {len(columns)} columns of numbers"
+            f"each of several frames, but has {', '.join(table.names[:12])}"
         )
     values = [
         [_read_full(table, column) for column in pair] for pair in zip(across, down, strict=True)
     ]
     return np.array(values).transpose(2, 0, 1)
+
+
+def _read_names(table: Table, column: int) -> Array:
+    if not table.is_numeric(column):
+        return np.array(table.texts(column))
+    names = _read_full(table, column)
+    return names.astype(np.int64) if (names == np.rint(names)).all() else names
 
 
 def _read_full(table: Table, column: int) -> Array:
