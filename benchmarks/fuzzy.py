@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import skfuzzy
+from matplotlib.figure import Figure
 from sklearn import mixture
 from sklearn.datasets import make_blobs
 
@@ -92,6 +93,23 @@ def curves():
             *cells,
             duration(seconds(lambda X=X: models["tangent"].fit(X))),
         )
+
+
+def contest():
+    """Draw the unlabelled sets of the 2015 modelling contest, which may not be redistributed."""
+    if (folder := data_folder("points/manifolds")) is None:
+        raise SystemExit("This needs points/manifolds/ in the folder that MODESEEK_DATA names.")
+    figure = Figure(figsize=(13, 8), layout="constrained")
+    counts = {"2a": 2, "2b": 3, "2c": 2, "2d": 2, "3a": 2, "4a": 3}
+    for place, (prefix, count) in enumerate(counts.items(), 1):
+        (path,) = folder.glob(f"{prefix}_*.csv")
+        X = np.loadtxt(path, delimiter=",", skiprows=1)
+        labels = ms.KernelFuzzyCMeans(count, kernel="tangent").fit_predict(X)
+        axes = figure.add_subplot(2, 3, place, projection="3d" if X.shape[1] == 3 else None)
+        axes.scatter(*X.T, s=6, c=labels, cmap="tab10", vmax=9)
+        axes.set_title(path.stem)
+    ms.io.write_figure("contest.png", figure)
+    print("\nThe contest's sets are drawn in contest.png.")
 
 
 def motion():

@@ -11,6 +11,7 @@ import images
 import points
 import regions
 import tracking
+import viewer
 
 SUITES = {
     suite.__name__: suite
@@ -18,9 +19,10 @@ SUITES = {
         *(images.opencv, images.filter, images.segment, images.large, images.command),
         *(regions.regions, regions.edges, regions.extraction),
         *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
-        *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.motion),
+        *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.contest, fuzzy.motion),
         *(classes.noise, classes.photographs, classes.brains, classes.pixels),
         *(tracking.trackers, tracking.frame_size, tracking.windows),
+        viewer.viewer,
     )
 }
 

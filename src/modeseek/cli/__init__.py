@@ -26,6 +26,7 @@ from modeseek.cli import (
     segment,
     split,
     track,
+    view,
 )
 from modeseek.cli._console import USER_ERRORS, describe, rescues, say
 from modeseek.io._staging import discard_drafts
@@ -48,6 +49,7 @@ for command in (
     track.track,
     motion.motion,
     score.score,
+    view.view,
     demo.demo,
 ):
     app.command(command)

@@ -1,3 +1,4 @@
+from ._classes import class_colors as class_colors
 from ._classes import plot_classes as plot_classes
 from ._display import side_by_side as side_by_side
 from ._display import to_rgb8 as to_rgb8

@@ -4,14 +4,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from modeseek._arrays import Array, ChannelAxis, as_raster
+from modeseek._arrays import Array, ChannelAxis, as_labels, as_raster
 from modeseek.classify import PixelFit
 from modeseek.draw._points import color_labels
 
 _MAX_BINS, _MAX_PIXELS, _MAX_NAMED = 256, 2_000_000, 12
 _TAIL = 1e-4
+
+
+def class_colors(labels: ArrayLike) -> NDArray[np.uint8]:
+    """An RGB picture with each class in the colour that `plot_classes` gives it, and 0 black."""
+    labels = as_labels(labels)
+    palette = np.r_[[[0, 0, 0]], 255 * color_labels(np.arange(labels.max()))]
+    return palette.astype(np.uint8).take(labels, axis=0)
 
 
 def plot_classes(image: ArrayLike, fit: PixelFit, *, channel_axis: ChannelAxis = "auto") -> Figure:

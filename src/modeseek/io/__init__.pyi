@@ -1,5 +1,6 @@
 from ._boxes import Boxes as Boxes
 from ._boxes import read_boxes as read_boxes
+from ._boxes import write_track as write_track
 from ._codecs import write_video as write_video
 from ._figures import write_animation as write_animation
 from ._figures import write_figure as write_figure

@@ -1,17 +1,19 @@
 """Files of boxes: OTB's and VOT's, tables with a header, and the tracks that we write."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
 from modeseek._arrays import Array
 from modeseek._checks import check_choice
 from modeseek.io._read import PathLike
+from modeseek.io._staging import staged
 from modeseek.io._table import Table
 from modeseek.io._table_read import read_table
+from modeseek.io._write import check_suffix
 from modeseek.tracking._state import TrackState
 
 TRACK_HEADER = "frame,time,target,x,y,width,height,angle,score,lost\n"
@@ -40,6 +42,16 @@ def format_rows(frame: int, time: float, states: Sequence[TrackState]) -> str:
         f"{state.angle:.1f},{state.score:.3f},{state.lost:d}\n"
         for target, state in enumerate(states, 1)
     )
+
+
+def write_track(
+    path: PathLike, rows: Iterable[tuple[int, SupportsFloat, Sequence[TrackState]]]
+) -> None:
+    """Save each frame's number, time and targets as the CSV of ``modeseek track``."""
+    check_suffix(Path(path), (".csv",))
+    with staged(Path(path)) as draft, draft.open("w", encoding="ascii", newline="") as file:
+        file.write(TRACK_HEADER)
+        file.writelines(format_rows(frame, float(time), states) for frame, time, states in rows)
 
 
 def read_boxes(path: PathLike, *, origin: int = 0, encoding: str = "utf-8") -> Boxes:

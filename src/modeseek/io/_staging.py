@@ -36,6 +36,14 @@ def staged(target: Path) -> Iterator[Path]:
         _open_folders.discard(folder)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private temporary folder, which `discard_drafts` removes too."""
+    with tempfile.TemporaryDirectory(prefix="modeseek-") as folder:
+        _open_folders.add(folder)
+        yield Path(folder)
+
+
 def discard_drafts() -> None:
     """Delete every unfinished output, for a process that is about to exit without unwinding."""
     for folder in list(_open_folders):
