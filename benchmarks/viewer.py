@@ -14,11 +14,12 @@ from playwright.sync_api import sync_playwright
 from harness import duration, heading, photographs, row
 
 WATCH = """() => {
-    addEventListener("keydown", () => { window.pressed = performance.now(); window.taken = 0; }, true);
+    const note = () => { window.pressed = performance.now(); window.taken = 0; };
+    addEventListener("keydown", note, true);
     new MutationObserver(async () => {
         await document.querySelector(".canvas img").decode();
         requestAnimationFrame(() => window.taken = (performance.now() - window.pressed) / 1000);
-    }).observe(document.querySelector(".command"), {childList: true, characterData: true, subtree: true});
+    }).observe(document.querySelector(".command"), {childList: true, characterData: 1, subtree: 1});
 }"""
 
 

@@ -136,6 +136,8 @@ def test_an_enhanced_file_has_its_places_in_each_frame():
     [
         (lambda: save_slice("ct/x.dcm", 0, SeriesInstanceUID="1.2.4"), "mixes 2 DICOM series"),
         (lambda: save_slice("ct/x.dcm", 0), "at one position"),
+        (lambda: save_slice("ct/IM0", 3, ImagePositionPatient=None), "where they lie"),
+        (lambda: save_slice("ct/IM0", 3, PixelSpacing=[1, 1]), "differ in size, spacing"),
         (lambda: Path("ct/IM0").unlink(), "one may be missing"),
         (lambda: Path("ct/IM2").write_bytes(Path("ct/IM2").read_bytes()[:-99]), "IM2"),
     ],

@@ -18,7 +18,8 @@ from cases import PHOTO, add_noise, film, three_classes
 def drop(page, name):
     """Drop a file on the page, as a file manager does."""
     script = """([name, text]) => {
-        const dataTransfer = new DataTransfer(), bytes = Uint8Array.from(atob(text), c => c.charCodeAt(0));
+        const dataTransfer = new DataTransfer();
+        const bytes = Uint8Array.from(atob(text), c => c.charCodeAt(0));
         dataTransfer.items.add(new File([bytes], name));
         document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
     }"""
@@ -59,7 +60,8 @@ def reproduce(page):
     name = download.value.suggested_filename
     download.value.save_as(f"saved-{name}")
     for line in page.locator(".command").inner_text().splitlines():
-        assert run(words := shlex.split(line)[1:]) == 0
+        words = shlex.split(line)[1:]
+        assert run(words) == 0
     exec(page.locator(".python").inner_text(), scope := {})
     return f"saved-{name}", words[words.index("-o") + 1], scope["result"]
 
@@ -169,8 +171,20 @@ def test_a_table_is_clustered_and_its_names_stay_text(page, method):
         np.testing.assert_array_equal(pd.read_csv(path).label.dropna(), labels)
 
 
-def test_a_bad_file_is_told_in_the_page_and_the_last_one_stays(page):
-    Path("broken.png").write_text("not a picture")
-    drop(page, "broken.png")
-    expect(page.locator(".error")).to_have_text(re.compile("^broken.png: cannot be read"))
+@pytest.mark.parametrize(
+    ("name", "text"), [("broken.png", "no picture"), ("t.csv", "a,b\n1,2\ninf,1")]
+)
+def test_a_bad_file_is_told_in_the_page_and_the_last_one_stays(page, name, text):
+    Path(name).write_text(text)
+    drop(page, name)
+    expect(page.locator(".error")).to_have_text(re.compile(f"^{name}.*(cannot be read|infinite)"))
     expect(page.locator(".title")).to_have_text("astronaut.png")
+
+
+def test_a_control_used_while_a_file_loads_does_not_lose_it(page):
+    with ms.io.write_video("long.mp4") as add:
+        for number in range(1500):
+            add(PHOTO, number / 25)
+    drop(page, "long.mp4")
+    page.get_by_role("tab", name="Cut-out").dispatch_event("click")
+    expect(page.locator(".title")).to_have_text("long.mp4")

@@ -40,7 +40,7 @@ def estimate_bias(raster: Raster, axes: list[int], n_classes: int) -> Array:
 
 
 class _Terms:
-    """Products of Legendre polynomials over the box that holds some places, without the constant."""
+    """Products of Legendre polynomials over the box round some places, without the constant."""
 
     def __init__(self, shape: tuple[int, ...], places: Array) -> None:
         lows, spans = places.min(axis=1), np.ptp(places, axis=1)

@@ -44,10 +44,8 @@ def fit_plainly(
 def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[Any, Array]:
     """Fit again, with what the places of the pixels tell of their classes."""
     if isinstance(fitted, BSplineMixture):
-        values, posteriors = (
-            around.palette.values,
-            find_posteriors(fitted, find_largest(scores), around),
-        )
+        values = around.palette.values
+        posteriors = find_posteriors(fitted, find_largest(scores), around)
         picked, weights = _thin(around.palette.counts, count_enough_rows(values))
         fitted._fit_posteriors(values[picked], weights, posteriors[picked])
         return fitted, _score(fitted, values, values)

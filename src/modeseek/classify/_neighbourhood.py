@@ -96,7 +96,7 @@ def find_near_axes(raster: Raster) -> list[int]:
 
 
 def count_pairs(symbols: Array, n_symbols: int, axis: int, lag: int) -> Array:
-    """How often two symbols lie `lag` pixels apart on an axis, either way round. -1 is no symbol."""
+    """How often two symbols lie `lag` pixels apart on an axis, either way round. -1 is none."""
     along = np.moveaxis(symbols, axis, 0)
     size = n_symbols + 1
     cells = (along[lag:].astype(np.int32) + 1) * size + along[:-lag] + 1

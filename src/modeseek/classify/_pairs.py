@@ -1,4 +1,4 @@
-"""Class densities from pairs of pixels, which mostly share a class while their noise is separate."""
+"""Class densities from pairs of pixels, which mostly share a class but not their noise."""
 
 import numpy as np
 from scipy.spatial.distance import pdist

@@ -23,9 +23,8 @@ def find_posteriors(fitted: BSplineMixture, labels: Array, around: Neighbourhood
     values, counts = around.palette.values, around.palette.counts
     random, n_classes = as_generator(fitted.random_state), fitted.n_components_
     if values.shape[1] > 1:  # whose units may differ, as those of two kinds of scan do
-        around = around._replace(
-            palette=around.palette._replace(values=values / around.measure_noise())
-        )
+        scaled = around.palette._replace(values=values / around.measure_noise())
+        around = around._replace(palette=scaled)
         labels = _split(around, counts, n_classes, random)[2]
     posteriors = fit_pairs(around, labels, n_classes, fitted.n_splines, random)
     if posteriors is None:
@@ -36,7 +35,7 @@ def find_posteriors(fitted: BSplineMixture, labels: Array, around: Neighbourhood
 def _share_between_pure_classes(
     labels: Array, n_classes: int, around: Neighbourhood, random: np.random.Generator
 ) -> Array:
-    """Posteriors of equal Gaussians on the classes' insides. A blend goes to what it holds most of."""
+    """By equal Gaussians on the classes' insides, so a blend goes to what it holds most of."""
     values, counts = around.palette.values, around.palette.counts
     # A few far pixels, such as a vessel's, take a class that may be needed elsewhere.
     is_common = (np.bincount(labels, counts) > _RARE * counts.sum())[labels]
@@ -72,6 +71,6 @@ def _split(
 
 
 def _describe(sample: Rows, labels: Array) -> float:
-    """The nats that it takes to give a row's class, and then its distance from that class's mean."""
+    """The nats needed to give a row's class, and then its distance from that class's mean."""
     masses, _, scatter = measure_classes(sample.enter(sample.points), sample.weights, labels)
     return len(sample.gains) / 2 * np.log(scatter + 1e-12) + entr(masses / masses.sum()).sum()

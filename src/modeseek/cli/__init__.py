@@ -10,6 +10,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -77,6 +78,8 @@ def main() -> NoReturn:
     worker = threading.Thread(target=lambda: statuses.append(run(sys.argv[1:])), daemon=True)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _abandon)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # by nohup
+        signal.signal(signal.SIGHUP, _abandon)
     worker.start()
     while worker.is_alive():
         worker.join(0.1)
@@ -87,5 +90,6 @@ def _abandon(signal_number: int, _frame: object) -> NoReturn:
     kept = "".join(f"; {rescue()}" for rescue in list(rescues))
     discard_drafts()
     show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
-    os.write(2, f"{show_cursor}modeseek: interrupted{kept}\n".encode())
+    with suppress(OSError):  # the terminal may have gone
+        os.write(2, f"{show_cursor}modeseek: interrupted{kept}\n".encode())
     os._exit(128 + signal_number)

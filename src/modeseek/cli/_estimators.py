@@ -4,22 +4,13 @@ from typing import Any
 
 import modeseek as ms
 from modeseek._checks import OptionError
+from modeseek._methods import METHODS
 from modeseek.cli._options import given
-
-_CLASSES = {
-    "meanshift": "MeanShift",
-    "fcm": "FuzzyCMeans",
-    "kfcm": "KernelFuzzyCMeans",
-    "gmm": "GaussianMixture",
-    "bspline": "BSplineMixture",
-    "chebyshev": "ChebyshevMixture",
-    "hilldown": "HillDown",
-}
 
 
 def make_estimator(method: str, **options: object) -> Any:
     """An estimator with the options that were given, all of which it must have."""
-    estimator = getattr(ms, _CLASSES[method])()
+    estimator = getattr(ms, METHODS[method])()
     known, chosen = estimator.get_params(), given(**options)
     if "n_components" in known and "n_clusters" in chosen:
         chosen["n_components"] = chosen.pop("n_clusters")

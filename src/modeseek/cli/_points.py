@@ -11,6 +11,7 @@ from modeseek._arrays import Array
 from modeseek._checks import OptionError
 from modeseek.cli._console import count, printable, say
 from modeseek.io import Table
+from modeseek.io._table import find_unused_name
 
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 _MAX_PATHS, _MAX_LISTED_CLUSTERS, _MAX_LISTED_COLUMNS = 3000, 12, 8
@@ -39,13 +40,13 @@ class Points:
 
     def new_columns(self, estimator: Any) -> dict[str, Array]:
         """Labels and any shares for all rows, masked where there are none, under unused names."""
-        columns = {_unused_name(["label", "cluster"], self.table.names): estimator.labels_}
+        columns = {self.table.label_heading: estimator.labels_}
         if hasattr(estimator, "predict_proba"):
             is_fuzzy = hasattr(estimator, "memberships_")
             shares = estimator.memberships_ if is_fuzzy else estimator.predict_proba(self.features)
             for label, column in enumerate(shares.round(_SHARE_DIGITS).T):
                 name = f"{'membership' if is_fuzzy else 'posterior'}_{label}"
-                columns[_unused_name([name], self.table.names)] = column
+                columns[find_unused_name([name], self.table.names)] = column
         for name, values in columns.items():
             columns[name] = np.ma.masked_all(len(self.table), values.dtype)
             columns[name][self.is_complete] = values
@@ -73,7 +74,7 @@ class Points:
             named.append(("size", np.bincount(labels + 1, self.weights, len(modes) + 1)[1:] * 1.0))
             named += [("density", estimator.densities_)] if hasattr(estimator, "densities_") else []
             for name, values in named:
-                columns[_unused_name([name], list(columns))] = values
+                columns[find_unused_name([name], list(columns))] = values
             ms.io.write_table(centers, columns)
         # A map has longitude across.
         order = slice(None, None, -1 if self.metric == "haversine" else 1)
@@ -198,12 +199,6 @@ def _find_place(table: Table, among: list[int]) -> list[int]:
 def _refuse_cells(table: Table, is_bad: Array, column: int, fault: str) -> None:
     if is_bad.any():
         raise table.complain(int(is_bad.argmax()), column, fault)
-
-
-def _unused_name(choices: list[str], taken: list[str]) -> str:
-    choices = [*choices, *(f"{choices[-1]}_{number}" for number in range(2, len(taken) + 3))]
-    folded = {name.casefold() for name in taken}
-    return next(name for name in choices if name.casefold() not in folded)
 
 
 def _list(items: list[str]) -> str:

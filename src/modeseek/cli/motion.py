@@ -62,6 +62,5 @@ def motion(
                 picture, ms.draw.plot_trajectories(tracks.points, labels, frame=backdrop)
             )
     sizes = ", ".join(f"{size:,}" for size in np.bincount(labels))
-    print(
-        f"{source}: {count(len(labels), 'track')} in {count(labels.max() + 1, 'motion')}, of {sizes}"
-    )
+    found = f"{count(len(labels), 'track')} in {count(labels.max() + 1, 'motion')}"
+    print(f"{source}: {found}, of {sizes}")

@@ -119,7 +119,7 @@ def within_sample(name: str, counts: range, sample: Rows) -> range:
 def spread_starts(
     sample: Rows, n_clusters: int, random: np.random.Generator, reach: float = math.inf
 ) -> Array:
-    """Greedy k-means++, in the sample's units. No squared distance counts as more than `reach`."""
+    """Greedy k-means++, in the sample's units. Squared distances are capped at `reach`."""
     draws = random.random((n_clusters, 2 + int(math.log(n_clusters))))
     points = sample.enter(sample.points)
     return points[_pick_apart(points.T.copy(), sample.weights, draws, reach)]

@@ -116,7 +116,7 @@ def _sweep(
     sums: Array,
     memberships: Array,
 ) -> None:
-    """Fill `memberships` if it has rows, or else add moments, masses and the objective to `sums`."""
+    """Fill `memberships` if it has rows, or else add moments, masses and the cost to `sums`."""
     n_dims = centres.shape[1]
     block = new_block(n_dims + 1)
     distances, pulls = new_block(len(centres)), new_block(len(centres))

@@ -6,8 +6,8 @@ from ._figures import write_animation as write_animation
 from ._figures import write_figure as write_figure
 from ._image import Geometry as Geometry
 from ._image import LoadedImage as LoadedImage
+from ._names import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._outlines import write_outlines as write_outlines
-from ._read import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._read import load_image as load_image
 from ._read import read_image as read_image
 from ._read import read_labels as read_labels

@@ -23,7 +23,6 @@ _STARTS = ("b?x|x0|x1|xmin|left|xtl", "b?y|y0|y1|ymin|top|ytl")
 _SIZES = ("w|width", "h|height")
 _ENDS = ("x1|x2|xmax|right|xbr", "y1|y2|ymax|bottom|ybr")
 _MIDDLES = ("cx|xc|xcent(er|re)|cent(er|re)x", "cy|yc|ycent(er|re)|cent(er|re)y")
-_TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|^(bbox|box|bb)|[ _-]px$|[\s_.-]")
 
 
 class Boxes(NamedTuple):
@@ -64,7 +63,7 @@ def read_boxes(path: PathLike, *, origin: int = 0, encoding: str = "utf-8") -> B
     """
     check_choice("origin", origin, (0, 1))
     table = read_table(Path(path), encoding=encoding)
-    names = [_TRIMMINGS.sub("", name.casefold()) for name in table.names]
+    names = [re.sub("^(bbox|box|bb)", "", name) for name in table.plain_names]
     frames, targets = (
         _read_whole_numbers(table, column[0]) if (column := _find(names, [pattern])) else None
         for pattern in ("frame(id|no|number|index)?", "target|(target|track|object)id")

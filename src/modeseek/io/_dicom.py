@@ -36,45 +36,41 @@ def read_dicom(paths: list[Path]) -> LoadedImage:
             raise ValueError("it holds no DICOM image")
         _check_one_series([file for _, file in pictures])
         slices = [one for path, file in pictures for one in _read_slices(pydicom, path, file)]
-    first = slices[0]
-    if any(
-        s.pixels.shape != first.pixels.shape
-        or not np.allclose(s.directions, first.directions, atol=1e-3)
-        or not np.allclose(s.spacing, first.spacing, rtol=1e-3)
-        for s in slices
-    ):
-        raise ValueError(
-            "its slices differ in size, spacing or direction, and so are not one volume"
-        )
-    normal = np.cross(*first.directions)
-    if not (first.spacing.min() > 0 and np.linalg.norm(normal) > 0.9):
-        raise ValueError("its pixel spacing or its orientation is impossible")
-    if is_placed := all(one.position is not None for one in slices):
-        slices.sort(key=lambda one: float(one.position @ normal))
-    elif any(one.position is not None for one in slices):
-        raise ValueError("some of its slices do not say where they lie")
-    else:
-        slices.sort(key=lambda one: one.number)
-    step = (
-        _find_step(np.array([s.position for s in slices]), normal)
-        if is_placed and slices[1:]
-        else first.thickness * normal
-    )
-    affine = np.eye(4)
-    affine[:3, :3] = np.column_stack([*(first.directions * first.spacing[::-1, None]), step])
-    affine[:3, 3] = slices[0].position if is_placed else 0
-    # A tilted gantry shears the volume, which only the first of NIfTI's two forms can say.
-    is_square = abs(step @ normal) > (1 - 1e-6) * np.linalg.norm(step)
-    affine = _TO_NIFTI @ affine
-    code = _SCANNER * is_placed
-    geometry = Geometry(affine, code, affine, code * int(is_square), _MILLIMETRES, True)
-
-    pixels, nodata = _stack(slices)
-    spacing = float(np.linalg.norm(step)), *first.spacing.tolist()
+    slices = _put_in_order(slices)
+    geometry, (pixels, nodata) = _place(slices), _stack(slices)
+    spacing = tuple(np.linalg.norm(geometry.affine[:3, 2::-1], axis=0).tolist())
     if len(slices) == 1:
         pixels, spacing = pixels[0], spacing[1:]
     axis = len(spacing) if pixels.ndim > len(spacing) else None
     return LoadedImage(pixels, axis, spacing, nodata=nodata, geometry=geometry)
+
+
+def _put_in_order(slices: list[_Slice]) -> list[_Slice]:
+    first, normal = slices[0], np.cross(*slices[0].directions)
+    if not (first.spacing.min() > 0 and np.linalg.norm(normal) > 0.9):
+        raise ValueError("its pixel spacing or its orientation is impossible")
+    for one in slices:
+        is_parallel = np.allclose(one.directions, first.directions, atol=1e-3)
+        is_as_fine = np.allclose(one.spacing, first.spacing, rtol=1e-3)
+        if not (is_parallel and is_as_fine and one.pixels.shape == first.pixels.shape):
+            raise ValueError("its slices differ in size, spacing or direction")
+        if (one.position is None) != (first.position is None):
+            raise ValueError("some of its slices do not say where they lie")
+    return sorted(slices, key=lambda s: s.number if s.position is None else s.position @ normal)
+
+
+def _place(slices: list[_Slice]) -> Geometry:
+    first, normal = slices[0], np.cross(*slices[0].directions)
+    affine, step, code = np.eye(4), first.thickness * normal, 0
+    if first.position is not None:
+        affine[:3, 3], code = first.position, _SCANNER
+        if len(slices) > 1:
+            step = _find_step(np.array([one.position for one in slices]), normal)
+    affine[:3, :3] = np.column_stack([*(first.directions * first.spacing[::-1, None]), step])
+    affine = _TO_NIFTI @ affine
+    # A tilted gantry shears the volume, which only the first of NIfTI's two forms can say.
+    is_square = abs(step @ normal) > (1 - 1e-6) * np.linalg.norm(step)
+    return Geometry(affine, code, affine, code * int(is_square), _MILLIMETRES, is_reversed=True)
 
 
 def _is_image_class(file: Any) -> bool:

@@ -1,9 +1,13 @@
-"""The parts of a file's name."""
+"""What a file is, by its name or its first bytes."""
 
 from contextlib import suppress
 from pathlib import Path
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff", ".webp"}
+    | {".pbm", ".pgm", ".pnm", ".ppm", ".dcm", *NIFTI_SUFFIXES}
+)
 
 
 def suffix_of(path: Path) -> str:
@@ -24,7 +28,8 @@ def is_dicom(path: Path) -> bool:
 
 
 def list_dicom(folder: Path) -> list[Path]:
-    """The DICOM files directly in a folder, if most of its files are such."""
+    """The DICOM files directly in a folder, unless it holds as many other images."""
     files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != "."]
     found = [path for path in files if is_dicom(path)]
-    return found if 2 * len(found) > len(files) else []
+    others = [path for path in set(files) - set(found) if suffix_of(path) in IMAGE_SUFFIXES]
+    return found if len(found) > len(others) else []

@@ -17,11 +17,6 @@ from modeseek.io._pictures import check_page, read_picture
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff", ".webp"}
-    | {".pbm", ".pgm", ".pnm", ".ppm", ".dcm", *NIFTI_SUFFIXES}
-)
-
 
 def read_image(path: PathLike, *, page: int = 0) -> Array:
     """The upright picture in a file, at the file's own depth.

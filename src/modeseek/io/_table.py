@@ -17,6 +17,7 @@ _NOT_A_FEATURE = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|no\.|#|unnamed: \d+"
     r"|labels?|class|target|cluster(_\d+)?|(membership|posterior)(_\d+)+)|.*[a-z](Id|ID)"
 )
+_TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
 _SAMPLE_ROWS = 1000
 
 
@@ -51,6 +52,16 @@ class Table:
         names = ["" if cell is None else str(cell).strip().removeprefix("# ") for cell in header]
         names += [""] * self.layout.width
         return [names[at] or str(at + 1) for at in range(self.layout.width)]
+
+    @cached_property
+    def plain_names(self) -> list[str]:
+        """The names in lower case, without units or punctuation: "Frame_ID (px)" is "frameid"."""
+        return [_TRIMMINGS.sub("", name.casefold()) for name in self.names]
+
+    @property
+    def label_heading(self) -> str:
+        """A name for a new column of labels that the table does not already have."""
+        return find_unused_name(["label", "cluster"], self.names)
 
     def find(self, column: str) -> int:
         """The index from 0 of a column."""
@@ -143,6 +154,13 @@ class Table:
         if header is not None and is_missing(self.rows[header][0]):  # a data frame's index
             return bool((values == np.rint(values)).all())
         return len(self) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def find_unused_name(choices: list[str], taken: list[str]) -> str:
+    """The first of `choices` that is free, or else the last with a number."""
+    choices = [*choices, *(f"{choices[-1]}_{number}" for number in range(2, len(taken) + 3))]
+    folded = {name.casefold() for name in taken}
+    return next(name for name in choices if name.casefold() not in folded)
 
 
 def _parse_plain(cells: list[Any], decimal: Decimal | None) -> Array | None:

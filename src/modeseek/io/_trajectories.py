@@ -18,7 +18,6 @@ _LONG_FORM = (
     "(pos|position|c)?x",
     "(pos|position|c)?y",
 )
-_TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
 
 
 class Trajectories(NamedTuple):
@@ -31,14 +30,14 @@ class Trajectories(NamedTuple):
 def read_trajectories(path: PathLike, **options: Any) -> Trajectories:
     """Read tracks that each have a place in every frame.
 
-    An array is (tracks, frames, 2), named ``trajectories`` in an NPZ archive of several. A table has
-    the columns track, frame, x and y, or else a row of x, y, x, y, ... for each track. `options`
-    are those of `read_table`.
+    An array is (tracks, frames, 2), named ``trajectories`` in an NPZ archive of several. A table
+    has the columns track, frame, x and y, or else a row of x, y, x, y, ... for each track.
+    `options` are those of `read_table`.
     """
     path = Path(path)
     if path.suffix.lower() not in (".npz", ".npy", ".mat"):
         table = read_table(path, **options)
-        names = [_TRIMMINGS.sub("", name.casefold()) for name in table.names]
+        names = table.plain_names
         found = [[at for at, name in enumerate(names) if re.fullmatch(p, name)] for p in _LONG_FORM]
         if all(found):
             # Of several, the longest name is the most particular: "track" before "id".

@@ -13,7 +13,8 @@ import numpy as np
 
 from modeseek._arrays import Array, ChannelAxis
 from modeseek._checks import OptionError, check_count, check_positive
-from modeseek.io._read import IMAGE_SUFFIXES, PathLike, load_image, read_image, reading
+from modeseek.io._names import IMAGE_SUFFIXES
+from modeseek.io._read import PathLike, load_image, read_image, reading
 
 _USUAL_FPS = 30
 _STACK_SUFFIXES = (".tif", ".tiff", ".npy")

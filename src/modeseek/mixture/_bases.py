@@ -50,7 +50,7 @@ class Splines:
         places = np.r_[self.low, values[order], self.high]
         below = np.r_[0, (weights[order].cumsum() - weights[order] / 2) / weights.sum(), 1]
         inner = np.interp([_TAIL, 1 - _TAIL], below, places)
-        progress = (below + np.interp(places, inner + [0, least_width], [0, 1])) / 2
+        progress = (below + np.interp(places, (inner[0], inner[1] + least_width), [0, 1])) / 2
         wanted = np.interp(np.linspace(0, 1, size - _DEGREE + 1)[1:-1], progress, places)
         knots, closest = [self.low], max(2 * step, 1e-4 * (inner[1] - inner[0]), least_width)
         for knot in wanted:

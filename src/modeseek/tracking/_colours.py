@@ -28,7 +28,7 @@ class ColourModel:
         _blend(_sample_bins(frame, pose), np.float32(rate), self._histograms, self.likelihoods)
 
     def sample(self, frame: Frame, pose: Pose, warps: Array, n_samples: int) -> Array:
-        """Squares of likelihoods over the target, for each change of log width, log height and turn."""
+        """Likelihoods over the target, for each change of log width, log height and turn."""
         # Upright in the target's own frame, with square pixels, so that a turn is a turn.
         step = (pose.width * pose.height) ** 0.5 / _SAMPLES
         side = min(int(2 * max(pose.width, pose.height) / step), 4 * _SAMPLES)

@@ -6,7 +6,8 @@ from typing import Any
 from nicegui import ui
 
 import modeseek as ms
-from modeseek.viewer._image_views import ESTIMATORS, ImageViews, Settings, View
+from modeseek._methods import PIXEL_METHODS
+from modeseek.viewer._image_views import ImageViews, Settings, View
 from modeseek.viewer._shell import Shell
 from modeseek.viewer._widgets import Box, Canvas, Slider, span_around, to_address, to_jpeg
 
@@ -67,7 +68,7 @@ class ImagePanel:
             Slider("Level of detail", (0, 1, 0.01), 0.5, self.refresh),
         ]
         self._method = ui.select(
-            list(ESTIMATORS), label="Method", value="bspline", on_change=self.refresh
+            list(PIXEL_METHODS), label="Method", value="bspline", on_change=self.refresh
         )
         self._classes = Slider("Classes", (2, 12, 1), 2, self.refresh)
         self._bias = ui.switch("Correct uneven light", value=False, on_change=self.refresh)
@@ -117,7 +118,10 @@ class ImagePanel:
         self._hint.text = " ".join(hints)
         if view.figure and view.labels is not None:
             self._classes.rest_at(int(view.labels.max()))
-        self._shell.offer(view.status, view.recipe, view.name, view.save)
+        if view.recipe and view.save:
+            self._shell.offer(view.status, view.recipe, view.name, view.save)
+        else:
+            self._shell.withdraw(view.status)
 
     def _split(self, percent: float | None) -> None:
         self._canvas.image.style(f"--split: {percent}%")

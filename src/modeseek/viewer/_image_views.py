@@ -11,18 +11,10 @@ import numpy as np
 
 import modeseek as ms
 from modeseek._arrays import Array
+from modeseek._methods import PIXEL_METHODS
 from modeseek.io import LoadedImage
 from modeseek.viewer._recipe import Recipe, call, command
 from modeseek.viewer._widgets import Box, find_stride
-
-ESTIMATORS = {
-    "bspline": "BSplineMixture",
-    "gmm": "GaussianMixture",
-    "fcm": "FuzzyCMeans",
-    "kfcm": "KernelFuzzyCMeans",
-    "hilldown": "HillDown",
-    "chebyshev": "ChebyshevMixture",
-}
 
 
 class Settings(NamedTuple):
@@ -45,9 +37,9 @@ class View(NamedTuple):
 
     picture: Array  # for the screen
     status: str
-    recipe: Recipe
-    name: str
-    save: Callable[[Path], object]
+    recipe: Recipe | None = None
+    name: str = ""
+    save: Callable[[Path], object] | None = None
     labels: Array | None = None  # of the slice shown, at full size
     figure: Any = None
 
@@ -123,7 +115,10 @@ class ImageViews:
         return View(picture, f"Edge pixels: {edges.sum():,}", recipe, "edges.png", save)
 
     def classes(self, settings: Settings) -> View:
-        kind, counts = ESTIMATORS[settings.method], [settings.classes] if settings.classes else []
+        kind, counts = (
+            PIXEL_METHODS[settings.method],
+            [settings.classes] if settings.classes else [],
+        )
         estimator = getattr(ms, kind)(*counts), call(kind, *map(str, counts))
         options = {"correct_bias": settings.correct_bias or None}
         fit, python = self._call("fit_pixels", options | self._spacing, estimator)
@@ -137,7 +132,7 @@ class ImageViews:
 
     def cutout(self, settings: Settings) -> View:
         if settings.box is None:
-            raise ValueError("Drag a box round the object to cut it out.")
+            return View(self.pick(self.shown, settings), "Drag a box round the object.")
         found, python = self._call("extract_foreground", {"box": settings.box})
         shown = self.pick(self.shown, settings)
         picture = np.where(self.pick(found, settings)[..., None], shown, 215 + shown // 7)

@@ -1,6 +1,7 @@
 """The page: opening a file, and giving it the panel for its kind."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -13,7 +14,7 @@ from modeseek.io._names import is_dicom, list_dicom, suffix_of
 from modeseek.viewer._guard import MAX_UPLOAD
 from modeseek.viewer._image_panel import ImagePanel
 from modeseek.viewer._image_views import ImageViews
-from modeseek.viewer._shell import Shell
+from modeseek.viewer._shell import Shell, StaleError
 from modeseek.viewer._table_panel import TablePanel
 from modeseek.viewer._video_panel import Clip, VideoPanel
 
@@ -32,7 +33,7 @@ class Page:
     """One browser tab."""
 
     def __init__(self, path: Path | None, scratch: Path) -> None:
-        self._scratch = scratch
+        self._scratch, self._wanted = scratch, path
         ui.colors(primary="#0f766e")
         ui.add_css(resources.files(__package__).joinpath("page.css").read_text())
         self._upload = ui.upload(
@@ -64,35 +65,43 @@ class Page:
 
     def _refuse(self) -> None:
         self._shell.complain(
-            f"A dropped file may be up to {MAX_UPLOAD >> 20} MB. Give a larger one to modeseek view."
+            f"A dropped file may be {MAX_UPLOAD >> 20} MB. Give a larger one to modeseek view."
         )
 
     async def _open(self, path: Path, name: str) -> None:
-        """A file that cannot be read leaves the last one on the page."""
-        panels: list[Any] = []
+        """Only the file last asked for is shown. One that cannot be read changes nothing."""
+        self._wanted, panels = path, list[Any]()
+
+        def check() -> None:
+            if self._wanted is not path:
+                raise StaleError
 
         def load() -> Any:
             try:
-                return _load(path, name, self._shell)
+                return _load(path, name, check)
             except ValueError as error:
                 raise ValueError(str(error).replace(str(path), name)) from None
 
         def build(make_panel: Any) -> None:
+            check()
+            self._shell.cancel()
             self._body.clear()
             with self._body:
                 self._title.text, self._shell = Path(name).name, Shell(self._scratch)
                 panels.append(make_panel(self._shell))
 
-        await self._shell.run(load, build)
+        self._shell.cancel()
+        await self._shell.attempt(load, build)
         for panel in panels:
             await panel.refresh()
 
 
-def _load(path: Path, name: str, shell: Shell) -> Any:
+def _load(path: Path, name: str, check: Callable[[], None]) -> Any:
     """Read a file, and give what makes its panel."""
     suffix = suffix_of(path)
     if list_dicom(path) if path.is_dir() else suffix in ms.io.IMAGE_SUFFIXES or is_dicom(path):
         return partial(ImagePanel, views=ImageViews(ms.io.load_image(path), name))
     if suffix in _TABLE_SUFFIXES:
-        return partial(TablePanel, table=ms.io.read_table(path), name=name)
-    return partial(VideoPanel, clip=Clip.load(path, name, shell.check))
+        table = ms.io.read_table(path)
+        return partial(TablePanel, table=table, name=name, columns=table.measurements())
+    return partial(VideoPanel, clip=Clip.load(path, name, check))

@@ -1,6 +1,7 @@
 """A result's command and Python call, as text to copy."""
 
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -11,6 +12,7 @@ class Recipe(NamedTuple):
 
 def command(name: str, source: str, output: str, **options: object) -> str:
     """A line for a POSIX shell. None leaves an option out, and True makes it a flag."""
+    output = f"new-{output}" if output == Path(source).name else output
     words = ["modeseek", name, f"./{source}" if source.startswith("-") else source, "-o", output]
     for option, value in options.items():
         if value is not None and value is not False:

@@ -14,7 +14,7 @@ from modeseek.viewer._recipe import Recipe
 Result = TypeVar("Result")
 
 
-class _StaleError(Exception):
+class StaleError(Exception):
     """Something newer has been asked for."""
 
 
@@ -55,12 +55,12 @@ class Shell:
             with ms.report_progress(self.check):
                 return work()
 
-        await self._attempt(watched, show)
+        await self.attempt(watched, show)
 
     def check(self, _share: float = 0) -> None:
         """For a long loop in the work: end it if it is stale."""
         if self._n_working != self._n_asked:
-            raise _StaleError
+            raise StaleError
 
     def cancel(self) -> None:
         self._n_asked += 1
@@ -77,6 +77,11 @@ class Shell:
     def complain(self, message: str) -> None:
         self._error.text = message
 
+    def withdraw(self, status: str) -> None:
+        """Say that there is no result."""
+        self.status.text, self._saving, self._command.text, self._python.text = status, None, "", ""
+        self._button.disable()
+
     def read_back(self, name: str, save: Callable[[Path], object]) -> bytes:
         """The file that `save` writes."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
@@ -85,11 +90,12 @@ class Shell:
 
     async def _download(self) -> None:
         if saving := self._saving:
-            await self._attempt(
+            await self.attempt(
                 lambda: self.read_back(*saving), lambda data: ui.download.content(data, saving[0])
             )
 
-    async def _attempt(self, work: Callable[[], Any], show: Callable[[Any], object]) -> None:
+    async def attempt(self, work: Callable[[], Any], show: Callable[[Any], object]) -> None:
+        """Like `run`, but a later change of a control does not cancel it."""
         self._n_busy += 1
         self._busy.visible = True
         try:
@@ -98,7 +104,7 @@ class Shell:
             if not self.stage.is_deleted:
                 self.complain("")
                 show(result)
-        except _StaleError:
+        except StaleError:
             pass
         except (ValueError, OSError, ImportError, MemoryError) as error:
             self.complain(str(error) or "There is not enough memory.")

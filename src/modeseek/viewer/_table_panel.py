@@ -8,13 +8,12 @@ from nicegui import ui
 
 import modeseek as ms
 from modeseek._arrays import Array
+from modeseek._methods import METHODS
 from modeseek.io import Table
-from modeseek.viewer._image_views import ESTIMATORS
 from modeseek.viewer._recipe import Recipe, call, command
 from modeseek.viewer._shell import Shell
 from modeseek.viewer._widgets import Slider, span_around, to_address
 
-_METHODS = {"meanshift": "MeanShift", **ESTIMATORS}
 _MAX_PATHS = 1500
 
 
@@ -32,17 +31,15 @@ class Choice(NamedTuple):
 class TablePanel:
     """A scatter plot of the clusters, or an animation of their climb."""
 
-    def __init__(self, shell: Shell, table: Table, name: str) -> None:
+    def __init__(self, shell: Shell, table: Table, name: str, columns: list[int]) -> None:
         self._shell, self._table, self._name = shell, table, name
         self._bandwidth: Slider | None = None
         numeric = {at: title for at, title in enumerate(table.names) if table.is_numeric(at)}
         with shell.controls:
-            self._columns = ui.select(
-                numeric, label="Columns", value=table.measurements(), multiple=True
-            )
+            self._columns = ui.select(numeric, label="Columns", value=columns, multiple=True)
             self._columns.on_value_change(self._change_columns)
             self._method = ui.select(
-                list(_METHODS), label="Method", value="meanshift", on_change=self.refresh
+                list(METHODS), label="Method", value="meanshift", on_change=self.refresh
             )
             self._kernel = ui.select(
                 ["gaussian", "tangent", "arc"], label="Kernel", value="gaussian"
@@ -85,7 +82,7 @@ class TablePanel:
         is_complete = ~np.isnan(points).any(axis=1)
         points, names = points[is_complete], [self._table.names[at] for at in choice.columns]
         counts, options = self._arguments(choice)
-        model = getattr(ms, _METHODS[choice.method])(*counts, **options).fit(points)
+        model = getattr(ms, METHODS[choice.method])(*counts, **options).fit(points)
         labels = np.ma.masked_all(len(self._table), np.intp)
         labels[is_complete] = model.labels_
         if choice.is_animated:
@@ -109,8 +106,7 @@ class TablePanel:
                 self._bandwidth = Slider(
                     "Bandwidth", span_around(model.bandwidth_, 4), model.bandwidth_, self.refresh
                 )
-        taken = {name.casefold() for name in self._table.names}
-        column = {"cluster" if "label" in taken else "label": labels}
+        column = {self._table.label_heading: labels}
         save = partial(ms.io.write_table, columns=column, onto=self._table)
         status = f"Clusters: {n_clusters:,} in {len(model.labels_):,} rows"
         self._shell.offer(status, self._write_recipe(choice), "labelled.csv", save)
@@ -131,7 +127,7 @@ class TablePanel:
         python = (
             f"import numpy as np\ntable = {call('io.read_table', repr(self._name))}\n"
             f"X = np.column_stack([table.numbers(column) for column in {choice.columns}])\n"
-            f"model = {call(_METHODS[choice.method], *map(str, counts), **options)}\n"
+            f"model = {call(METHODS[choice.method], *map(str, counts), **options)}\n"
             "result = model.fit_predict(X[~np.isnan(X).any(axis=1)])"
         )
         return Recipe(command("cluster", self._name, "labelled.csv", **flags, **options), python)

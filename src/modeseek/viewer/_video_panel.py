@@ -146,9 +146,10 @@ class VideoPanel:
         shown = list(self._track.items())[:: len(self._track) // _CURVE_POINTS + 1]
         points = " ".join(f"{number},{1.05 - one.state.score:.3f}" for number, one in shown)
         losses = "".join(f"M{number} 0v1.1" for number, one in shown if one.state.lost)
+        last = max(len(self._clip.frames) - 1, 1)
         stroke = 'fill="none" vector-effect="non-scaling-stroke"'
         return (
-            f'<svg viewBox="0 0 {max(len(self._clip.frames) - 1, 1)} 1.1" preserveAspectRatio="none">'
+            f'<svg viewBox="0 0 {last} 1.1" preserveAspectRatio="none">'
             f'<path d="{losses}" stroke="#fca5a5" stroke-width="4" {stroke}/>'
             f'<polyline points="{points}" stroke="#0f766e" stroke-width="2" {stroke}/></svg>'
         )
