@@ -122,6 +122,16 @@ def test_a_plain_target_is_kept_as_the_light_fades():
     assert overlaps(truth, states).min() > 0.8
 
 
+@pytest.mark.parametrize("y", [20, 70, 120])
+def test_a_plain_target_that_slides_behind_a_wall_is_not_swapped_for_the_ground(y):
+    truth = [(10 + 2 * n, y, 24, 24) for n in range(66)]
+    frames = np.array(list(plain_film(truth)))
+    frames[:, :, 60:110] = 40, 160, 40
+    states = ms.track(frames, truth[0])
+    assert states[32].lost
+    assert overlaps(truth, states)[-1] > 0.6
+
+
 def test_a_plain_target_comes_out_of_hiding_at_its_full_size():
     frames = np.array([np.roll(SQUARE.repeat(2, 0).repeat(2, 1), n - 50, 1) for n in range(125)])
     frames[..., 50:100] = 90

@@ -111,7 +111,8 @@ def within_sample(name: str, counts: range, sample: Rows) -> range:
         )
     if counts[0] > n_distinct:
         raise OptionError(
-            f"{name} is {counts[0]}, more than the count of distinct points (n_samples={n_distinct})"
+            f"{name} is {counts[0]}, more than the count of distinct points "
+            f"(n_samples={n_distinct})"
         )
     return counts
 

@@ -11,7 +11,8 @@ from modeseek.tracking._state import Pose
 _SAMPLES = 32  # across the target; the surround is twice as wide
 _INSIDE = slice(_SAMPLES // 2, 3 * _SAMPLES // 2)
 _RARE, _LEAK = 1e-3, 0.15
-_MARGIN = 1.25
+_FOREIGN = 0.3  # the likelihood under which a colour is not near the target's
+_MARGIN = 1.1  # of the outline that is sampled, beyond the box
 _LEAST_SLANT, _MOST_SLANT = 0.3, 0.98
 
 
@@ -23,9 +24,13 @@ class ColourModel:
         self.likelihoods = np.zeros(OUTSIDE + 1, np.float32)  # of each bin
         self.learn(frame, pose, 1.0)
 
-    def learn(self, frame: Frame, pose: Pose, rate: float) -> None:
-        """Blend in the colours at `pose`."""
-        _blend(_sample_bins(frame, pose), np.float32(rate), self._histograms, self.likelihoods)
+    def learn(self, frame: Frame, pose: Pose, rate: float, *, is_wary: bool = False) -> None:
+        """Blend in the colours at `pose`. If wary, the target takes only those near its own."""
+        bins = _sample_bins(frame, pose)
+        if is_wary:
+            inside = bins[_INSIDE, _INSIDE]
+            inside[self.likelihoods[inside] < _FOREIGN] = OUTSIDE
+        _blend(bins, np.float32(rate), self._histograms, self.likelihoods)
 
     def sample(self, frame: Frame, pose: Pose, warps: Array, n_samples: int) -> Array:
         """Likelihoods over the target, for each change of log width, log height and turn."""

@@ -26,6 +26,7 @@ _COLOUR_WEIGHT, _FAINTEST, _PLAIN_MATCH = 1.5, 0.1, 0.45
 # Once a target has been lost for a few frames, it is also sought at other sizes, in turn.
 _OTHER_SIZES, _PATIENCE = (1.45, 0.7), 4
 _OTHER_SIZE_TRUST = 0.7
+_DISTINCTIVE, _MOSTLY = 0.65, 0.8
 _EMERGING = 25  # frames for which a target that is back keeps its shape, as part may be hidden
 _MEMORY, _SHRUNK = 40, 1.15  # frames, and a ratio of areas
 
@@ -51,6 +52,10 @@ class Usual:
         both = evidence / max(self._template + weight * self._colour, _FAINTEST)
         # A plain match of form is enough by itself, as when the light changes.
         return max(both, peak.template / max(self._template, _PLAIN_MATCH))
+
+    def is_partly_hidden(self, peak: Peak) -> bool:
+        """Whether much of a very distinctive colour has gone."""
+        return self._colour > _DISTINCTIVE and peak.colour < _MOSTLY * self._colour
 
     def learn(self, peak: Peak) -> None:
         self._template += _USUAL_RATE * (peak.template - self._template)
@@ -101,7 +106,8 @@ class FusedTracker:
         self._recent.append(self._pose)
         self._n_sightings += 1
         if self._n_sightings % _LESSON_INTERVAL == 0 or sighting.score < _FAMILIAR:
-            self._colours.learn(frame, self._pose, _COLOUR_RATE)
+            is_wary = self._usual.is_partly_hidden(sighting.peak)
+            self._colours.learn(frame, self._pose, _COLOUR_RATE, is_wary=is_wary)
             self._template.learn(self._describe(frame, self._pose)[1])
         self._usual.learn(sighting.peak)
         self._searches, self._n_searches = {}, 0

@@ -14,7 +14,7 @@ from modeseek.tracking._state import Pose
 
 # One step of scale, of aspect and of turn, as changes of log width, log height and radians.
 _STEPS = np.array([[0.04, 0.04, 0], [0.04, -0.04, 0], [0, 0, math.radians(5)]])
-_TRUST = np.array([1.0, 0.5, 1.0])
+_TRUST = np.array([0.8, 0.4, 0.7])  # how much of each best step is taken
 _N_POSES = 13
 _OFFSETS = (_STEPS[:, None] * (np.arange(_N_POSES) - _N_POSES // 2)[:, None]).reshape(-1, 3)
 _TAPER = np.hanning(_N_POSES + 2)[1:-1, None].astype(np.float32)
