@@ -50,10 +50,11 @@ def _share_between_pure_classes(
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         rival = GaussianMixture(n_classes, covariance_type="tied", random_state=random)
         rival.fit(sample.points, sample_weight=sample.weights)
-    costs = [_describe(sample, found) for found in (rival.labels_, find_nearest(centres, sample))]
+    nearest = find_nearest(centres, sample)
+    costs = [_describe(sample, found) for found in (rival.labels_, nearest)]
     if costs[0] < costs[1] - _PLAINLY_BETTER:
         return rival.predict_proba(values)
-    apart = sample.enter(sample.points) - centres[find_nearest(centres, sample)]
+    apart = sample.enter(sample.points) - centres[nearest]
     variance = _WIDENING * np.average((apart**2).mean(axis=1), weights=sample.weights) + 1e-6
     logs = (centres @ sample.enter(values).T - (centres**2).sum(axis=1)[:, None] / 2) / variance
     odds = np.exp(np.maximum(logs - logs.max(axis=0), -50))

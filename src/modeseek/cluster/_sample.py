@@ -109,12 +109,16 @@ def within_sample(name: str, counts: range, sample: Rows) -> range:
         return range(
             min(counts[0], n_distinct), min(counts[-1], max(n_distinct // 2, 2), n_distinct) + 1
         )
-    if counts[0] > n_distinct:
-        raise OptionError(
-            f"{name} is {counts[0]}, more than the count of distinct points "
-            f"(n_samples={n_distinct})"
-        )
+    check_enough_points(name, counts[0], n_distinct)
     return counts
+
+
+def check_enough_points(name: str, count: int, n_distinct: int) -> None:
+    """Refuse more clusters than there are distinct points."""
+    if count > n_distinct:
+        raise OptionError(
+            f"{name} is {count}, more than the count of distinct points (n_samples={n_distinct})"
+        )
 
 
 def spread_starts(

@@ -1,6 +1,7 @@
 """`BSplineMixture` and `ChebyshevMixture`, as scikit-learn estimators."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
@@ -29,8 +30,9 @@ class _FreeFormMixture(Mixture):
     _basis: Any
     _is_stochastic = False
 
+    @abstractmethod
     def _count_functions(self) -> int:
-        raise NotImplementedError
+        """The count of basis functions along an axis."""
 
     def _fit(
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator

@@ -13,7 +13,7 @@ from sklearn.base import ClusterMixin
 from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_count, check_positive
 from modeseek.cluster._base import RowEstimator
-from modeseek.cluster._sample import merge_repeats
+from modeseek.cluster._sample import check_enough_points, merge_repeats
 from modeseek.mixture._em import find_grid_steps
 
 _CELLS = 8  # in a bandwidth
@@ -67,11 +67,8 @@ class HillDown(ClusterMixin, RowEstimator):
         self._axis = axis * math.copysign(1, axis.sum())
         values, weights = merge_repeats(points @ self._axis[:, None], weights)
         values = values[:, 0]
-        if wanted and wanted > len(values):
-            raise OptionError(
-                f"n_clusters is {wanted}, more than the count of distinct points "
-                f"(n_samples={len(values)})"
-            )
+        if wanted:
+            check_enough_points("n_clusters", wanted, len(values))
         weights *= max(len(values) / weights.sum(), 1)  # shares are no fewer than their values
         if self.bandwidth is None:
             bandwidth = _choose_bandwidth(values, weights, wanted)

@@ -1,5 +1,6 @@
 """What the mixture estimators share."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from modeseek.mixture._em import Outcome
 _CHUNK = 2**18
 
 
-class Mixture(DensityMixin, RowEstimator):
+class Mixture(DensityMixin, RowEstimator, ABC):
     """A weighted sum of densities, fitted by EM."""
 
     n_components: int | Literal["auto"]
@@ -73,10 +74,11 @@ class Mixture(DensityMixin, RowEstimator):
         rows = [self._components.draw(k, count, random) for k, count in enumerate(counts)]
         return np.concatenate(rows), np.repeat(np.arange(len(counts)), counts)
 
+    @abstractmethod
     def _fit(
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
     ) -> Outcome:
-        raise NotImplementedError
+        """Run EM for the best of `counts` components."""
 
     def _list_counts(self) -> range:
         check_count("max_iter", self.max_iter)

@@ -57,7 +57,7 @@ class Template:
 
     def respond(self, features: Array) -> Array:
         """How like the target a window is at each cell, where 1 is a perfect match."""
-        return fft.irfft2(_apply(self._spectra, fft.rfft2(features)))
+        return respond_widely(self._spectra, features)
 
     def enlarge(self, shape: tuple[int, int]) -> Array:
         """The spectra for windows of another shape, which `respond_widely` takes."""
@@ -67,7 +67,7 @@ class Template:
 
 
 def respond_widely(spectra: Array, features: Array) -> Array:
-    """`Template.respond` for a larger window."""
+    """The response over a window of any shape, given a template's spectra for that shape."""
     return fft.irfft2(_apply(spectra, fft.rfft2(features)))
 
 
