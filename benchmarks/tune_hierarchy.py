@@ -17,8 +17,8 @@ from skimage.measure import label
 from modeseek._arrays import as_raster
 from modeseek.segmentation._cost import Weights
 from modeseek.segmentation._hierarchy import RegionHierarchy, describe_leaves
-from modeseek.segmentation._leaves import Climb
 from modeseek.segmentation._merge import merge_regions
+from modeseek.segmentation._standard import Climb
 
 from harness import read_bsds
 
@@ -33,7 +33,7 @@ def prepare(image, truths, channel_axis="auto"):
     leaves, evidence, extent = describe_leaves(raster, Climb(), None)
     overlaps = []
     for truth in truths:
-        cells = np.stack([truth.ravel(), leaves.labels.ravel()]).astype(np.int64)
+        cells = np.stack([truth.ravel(), leaves.ravel()]).astype(np.int64)
         codes, counts = np.unique(cells[0] << 32 | cells[1], return_counts=True)
         overlaps.append((codes >> 32, codes & 0xFFFFFFFF, counts))
     return evidence, extent, overlaps

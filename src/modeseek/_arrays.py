@@ -1,6 +1,7 @@
 """Images at the boundary: checked once, and seen in one layout whatever their axes."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -13,20 +14,27 @@ Array: TypeAlias = NDArray[Any]
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 Spacing: TypeAlias = Sequence[float] | None
 
-MAX_PIXELS = 2**30
+MAX_PIXELS, MAX_LAZY_PIXELS = 2**30, 2**42
 MAX_BANDS = 1024
 # A last axis up to the first length is channels; up to the second, only if it is the shortest.
 _SURELY_CHANNELS, _LIKELY_CHANNELS = 8, 16
 
 
 class Raster(NamedTuple):
-    """An image or volume. A flat image has depth 1 and a grey one has one band."""
+    """An image or volume. A flat image has depth 1 and a grey one has one band.
+
+    Where a function takes Dask arrays, `values` and `valid` may both be lazy.
+    """
 
     values: Array  # (depth, rows, columns, bands), of the caller's type; never written to
     valid: NDArray[np.bool_]  # (depth, rows, columns)
     spacing: tuple[float, float, float]
     shape: tuple[int, ...]  # the caller's spatial axes
     channel_axis: int | None
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.values.shape[:3]
 
     @property
     def n_bands(self) -> int:
@@ -49,8 +57,17 @@ class Raster(NamedTuple):
     def restore(self, values: Array) -> Array:
         """Give an array laid out like `values` the caller's axes."""
         if self.channel_axis is None:
-            return values.reshape(self.shape)
-        return np.moveaxis(values.reshape(*self.shape, -1), -1, self.channel_axis)
+            return self.restore_grid(values[..., 0])
+        return np.moveaxis(self.restore_grid(values), -1, self.channel_axis)
+
+    def restore_grid(self, grid: Array) -> Array:
+        """Give an array laid out like `valid`, with or without more axes, the spatial ones."""
+        return grid if len(self.shape) == 3 else grid[0]
+
+
+def is_lazy(array: object) -> bool:
+    """Whether this is a Dask array. Dask is not imported to find out."""
+    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def as_raster(
@@ -58,51 +75,85 @@ def as_raster(
     channel_axis: ChannelAxis = "auto",
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
+    *,
+    keep_lazy: bool = False,
 ) -> Raster:
     """Check an image and its description. Masked, NaN and infinite pixels are not valid."""
-    array = np.asarray(image)
-    if array.dtype.kind not in "buif":
-        raise ValueError(f"an image must be an array of real numbers, not of {array.dtype}")
-    axis = find_channel_axis(array.shape, channel_axis)
+    array: Any = image if is_lazy(image) else np.asanyarray(image)
+    lazy = keep_lazy and is_lazy(array)
+    axis, shape = check_layout(array.shape, array.dtype, channel_axis, lazy=lazy)
+    if is_lazy(array) and not lazy:
+        array = array.compute()
+    library = sys.modules["dask.array"] if lazy else np
 
     def bands_last(pixels: Array) -> Array:
         return pixels[..., None] if axis is None else np.moveaxis(pixels, axis, -1)
 
-    values = bands_last(array)
-    shape, n_bands = values.shape[:-1], values.shape[-1]
-    if len(shape) not in (2, 3) or array.size == 0:
+    valid: Any
+    if isinstance(getattr(array, "_meta", array), np.ma.MaskedArray):
+        values = bands_last(library.ma.getdata(array))
+        valid = ~bands_last(library.ma.getmaskarray(array)).any(axis=-1)
+    else:
+        values = bands_last(array if lazy else np.asarray(array))
+        valid = library.ones(shape, dtype=bool, **({"chunks": values.chunks[:-1]} if lazy else {}))  # type: ignore[attr-defined]
+    if mask is not None:
+        valid = valid & as_mask(mask, shape, keep_lazy=lazy)
+    if array.dtype.kind == "f":
+        finite = np.isfinite(values)
+        valid = valid & finite.all(axis=-1) if lazy or not finite.all() else valid
+    if not lazy:
+        values, valid = np.ascontiguousarray(values), np.ascontiguousarray(valid)
+    if len(shape) == 2:
+        values, valid = values[None], valid[None] if lazy else valid.reshape(1, *shape)
+    return Raster(values, valid, check_spacing(spacing, len(shape)), shape, axis)
+
+
+def check_layout(
+    shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: ChannelAxis, *, lazy: bool = False
+) -> tuple[int | None, tuple[int, ...]]:
+    """The axis of the bands, and the spatial axes, of an array that can be an image."""
+    if dtype.kind not in "buif":
+        raise ValueError(f"an image must be an array of real numbers, not of {dtype}")
+    if math.isnan(sum(shape)):
+        raise ValueError("the image's shape is unknown; call its compute_chunk_sizes() first")
+    axis = find_channel_axis(shape, channel_axis)
+    space = tuple(size for at, size in enumerate(shape) if at != axis)
+    if len(space) not in (2, 3) or 0 in shape:
         raise ValueError(
             f"an image needs 2 or 3 spatial axes and at least one pixel, "
-            f"but its shape is {array.shape} with channel_axis={axis}"
+            f"but its shape is {shape} with channel_axis={axis}"
         )
-    check_size(shape, n_bands)
-
-    valid = np.ones(shape, bool) if mask is None else as_mask(mask, shape)
-    if isinstance(image, np.ma.MaskedArray):
-        valid &= ~bands_last(np.ma.getmaskarray(image)).any(axis=-1)
-    if array.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-        valid &= finite.all(axis=-1)
-    grid = (1, *shape)[-3:]
-    values = np.ascontiguousarray(values).reshape(*grid, n_bands)
-    return Raster(values, valid.reshape(grid), _check_spacing(spacing, len(shape)), shape, axis)
+    check_size(space, 1 if axis is None else shape[axis], lazy=lazy)
+    return axis, space
 
 
-def check_size(shape: Sequence[int], n_bands: int) -> None:
+def check_size(shape: Sequence[int], n_bands: int, *, lazy: bool = False) -> None:
     """Refuse an image past the stated limits."""
-    if math.prod(shape) > MAX_PIXELS:
-        raise ValueError(f"the image has {math.prod(shape):,} pixels; the limit is {MAX_PIXELS:,}")
+    if (n_pixels := math.prod(shape)) > (limit := MAX_LAZY_PIXELS if lazy else MAX_PIXELS):
+        place = "" if lazy else " in memory"
+        raise ValueError(f"the image has {n_pixels:,} pixels; the limit{place} is {limit:,}")
     if n_bands > MAX_BANDS:
         raise ValueError(f"the image has {n_bands:,} bands; the limit is {MAX_BANDS:,}")
 
 
-def as_labels(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
+def as_labels(
+    labels: Any, shape: tuple[int, ...] | None = None, *, keep_lazy: bool = False
+) -> Array:
     """Check a label image, and that it has `shape` if one is given."""
-    array = np.asarray(labels)
-    if array.dtype.kind not in "bui" or array.size == 0 or array.min() < 0:
+    lazy = keep_lazy and is_lazy(labels)
+    array = labels if lazy else np.asarray(labels)
+    if array.dtype.kind not in "bui" or array.size == 0 or (not lazy and array.min() < 0):
         raise ValueError("labels must be a non-empty array of whole numbers from 0")
     if shape is not None and array.shape != shape:
         raise ValueError(f"the labels have shape {array.shape}, but the image has {shape}")
     return array.view(np.uint8) if array.dtype == bool else array
+
+
+def chunked_like(result: Any, image: Any, channel_axis: int | None = None) -> Array:
+    """A lazy `result` in the chunks of `image`, less those of its `channel_axis`."""
+    if not is_lazy(result):
+        return result
+    return result.rechunk(tuple(c for at, c in enumerate(image.chunks) if at != channel_axis))
 
 
 def cast_like(values: Array, dtype: np.dtype[Any]) -> Array:
@@ -138,15 +189,16 @@ def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int 
     return int(channel_axis) % len(shape)
 
 
-def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """A copy of `mask` as booleans, checked to have `shape`."""
-    valid = np.array(mask, dtype=bool, order="C")
+def as_mask(mask: Any, shape: tuple[int, ...], *, keep_lazy: bool = False) -> NDArray[np.bool_]:
+    """`mask` as booleans, checked to have `shape`. It is never written to."""
+    valid = mask.astype(bool) if keep_lazy and is_lazy(mask) else np.asarray(mask, bool)
     if valid.shape != shape:
         raise ValueError(f"the mask has shape {valid.shape}, but the image has {shape}")
     return valid
 
 
-def _check_spacing(spacing: Spacing, ndim: int) -> tuple[float, float, float]:
+def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, float, float]:
+    """The step along depth, rows and columns."""
     if spacing is None:
         return 1.0, 1.0, 1.0
     if np.shape(spacing) != (ndim,):

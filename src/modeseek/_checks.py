@@ -6,6 +6,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+_PACKAGES = {"dask": '"dask[distributed]" shapely zarr', "cuda": '"numba-cuda[cu12]"'}
+
 
 class OptionError(ValueError):
     """An option that is wrong whatever the data. Its message starts with the option's name."""
@@ -21,7 +23,7 @@ def import_extra(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise MissingExtraError(
-            f"this needs the {extra} extra: run pip install {module}, "
+            f"this needs the {extra} extra: run pip install {_PACKAGES.get(extra, module)}, "
             f'or pip install ".[{extra}]" in a clone of modeseek'
         ) from None
 

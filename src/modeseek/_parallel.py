@@ -35,6 +35,11 @@ def report_progress(listener: Callable[[float], None]) -> Iterator[None]:
         _listener.reset(token)
 
 
+def get_listener() -> Callable[[float], None] | None:
+    """The one that `report_progress` has set, if any."""
+    return _listener.get()
+
+
 def count_threads(n_jobs: int | None) -> int:
     """The threads that `n_jobs` asks for: None or -1 is every core, -2 all but one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -57,15 +62,18 @@ def run_chunks(
     chunk_cost = n_items * item_cost / (n_threads * _CHUNKS_PER_THREAD)
     size = max(int(min(max(chunk_cost, _SHORTEST_CHUNK), _LONGEST_CHUNK) / item_cost), 1)
     starts = deque(range(0, n_items, size))
-    n_helpers = min(n_threads, len(starts) // 2) - 1
+    n_helpers = min(n_threads, len(starts) // (1 if item_cost > _LONGEST_CHUNK else 2)) - 1
 
     def work(listener: Callable[[float], None] | None) -> None:
         try:
             while (start := _take(starts)) is not None:
                 stop = min(start + size, n_items)
-                task(start, stop)
                 if listener:
+                    with report_progress(_within(listener, start / n_items, stop / n_items)):
+                        task(start, stop)
                     listener(stop / n_items)
+                else:
+                    task(start, stop)
         finally:
             starts.clear()  # a failure in one thread stops the others
 
@@ -77,6 +85,11 @@ def run_chunks(
         work(_listener.get())
         for helper in helpers:
             helper.result()
+
+
+def _within(listener: Callable[[float], None], low: float, high: float) -> Callable[[float], None]:
+    """A listener for the stages inside one chunk."""
+    return lambda share: listener(low + share * (high - low))
 
 
 def _take(queue: deque[int]) -> int | None:

@@ -1,16 +1,19 @@
 """Uneven lighting, or an MRI coil's bias: a smooth field that multiplies every band."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.polynomial import legendre
 
-from modeseek._arrays import Array, Raster
+from modeseek._arrays import Array, Raster, is_lazy
+from modeseek._tiles import Tile, Tiling, crop, paint
 from modeseek.cluster._sample import draw_sample
 from modeseek.mixture._em import find_k_means
 
 _DEGREE = 3
+_MOST_LAZY_PIXELS = 2**23
 _N_SAMPLES, _N_STEPS = 20_000, 25
 _REACH = 0.06  # of the image, between two pixels that are compared
 _DARK = 0.1  # of the bright level: too dim to tell the field by
@@ -20,6 +23,19 @@ _SOFTNESS = 2.0
 
 def estimate_bias(raster: Raster, axes: list[int], n_classes: int) -> Array:
     """The field at every pixel: the exponential of a cubic, about 1 on the whole."""
+    if not is_lazy(raster.values):
+        return _fit_field(raster, axes, n_classes)
+    # The field is smooth, so a coarse copy of a large image settles it.
+    stride = math.ceil((raster.valid.size / _MOST_LAZY_PIXELS) ** (1 / len(raster.shape)))
+    field = _fit_field(crop(raster, (slice(None, None, stride),) * 3), axes, n_classes)
+
+    def enlarge(tile: Tile, _valid: Array) -> Array:
+        return field[np.ix_(*(np.arange(span.start, span.stop) // stride for span in tile.core))]
+
+    return paint(enlarge, Tiling.for_reading(raster), raster.valid, dtype=field.dtype)
+
+
+def _fit_field(raster: Raster, axes: list[int], n_classes: int) -> Array:
     random = np.random.default_rng(0)
     places = np.flatnonzero(raster.valid)
     places = np.array(np.unravel_index(random.choice(places, _N_SAMPLES), raster.valid.shape))

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from modeseek._arrays import Array, ChannelAxis, Spacing, as_raster
+from modeseek._arrays import Array, ChannelAxis, Spacing, as_raster, chunked_like, is_lazy
 from modeseek._checks import OptionError
+from modeseek._tiles import Tiling, count_valid, keep_labels, look_up, paint
 from modeseek.classify._bias import estimate_bias
 from modeseek.classify._estimators import fit_plainly, fit_spatially
+from modeseek.classify._labelling import Labeller
 from modeseek.classify._neighbourhood import Neighbourhood, find_near_axes
-from modeseek.classify._palette import Palette, build_palette
-from modeseek.classify._spatial import smooth
-from modeseek.cluster._blocks import find_largest
+from modeseek.classify._palette import build_palette
+from modeseek.classify._propagate import SWEEPS
+from modeseek.classify._spatial import Smoother
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,8 @@ class PixelFit:
 
     @cached_property
     def scores(self) -> NDArray[np.float32]:
-        return self._find_scores().reshape(*self.labels.shape, -1)[..., self.components]
+        scores = self._find_scores()
+        return (scores if self.labels.ndim == 3 else scores[0])[..., self.components]
 
 
 def classify_pixels(
@@ -63,7 +66,8 @@ def classify_pixels(
     Parameters
     ----------
     image : array
-        Grey, colour or many bands, flat or a volume, of any depth.
+        Grey, colour or many bands, flat or a volume, of any depth. A Dask array is worked through
+        at once, and gives Dask arrays.
     estimator : clusterer
         One of modeseek's or scikit-learn's, such as ``BSplineMixture(3)``. It is not changed.
     spatial : bool
@@ -119,33 +123,42 @@ def fit_pixels(
         raise OptionError(
             f"estimator must be a clusterer such as FuzzyCMeans(3), not {estimator!r}"
         )
-    raster, bias = as_raster(image, channel_axis, mask, spacing), None
-    if not raster.valid.any():
+    raster, bias = as_raster(image, channel_axis, mask, spacing, keep_lazy=True), None
+    if (n_valid := count_valid(raster)) == 0:
         raise ValueError("the mask is empty, or every pixel is NaN: there is nothing to classify")
-    palette = build_palette(raster)
+    palette, axes = build_palette(raster, n_valid, n_jobs), find_near_axes(raster)
     fitted, scores = fit_plainly(estimator, palette)
     if correct_bias:
-        bias = estimate_bias(raster, find_near_axes(raster), scores.shape[1])
-        palette = build_palette(raster._replace(values=raster.values / bias[..., None]))
+        bias = estimate_bias(raster, axes, scores.shape[1])
+        raster = raster._replace(values=raster.values / bias[..., None])
+        palette = build_palette(raster, n_valid, n_jobs)
         fitted, scores = fit_plainly(estimator, palette)
-        bias = bias.reshape(raster.shape)
 
+    tiling, smoother = Tiling.for_reading(raster, max(SWEEPS.values()), n_jobs=n_jobs), None
     if spatial and scores.shape[1] > 1:
-        around = Neighbourhood.of(palette, find_near_axes(raster))
+        around = Neighbourhood(palette, axes, tiling)
         fitted, scores = fit_spatially(fitted, scores, around)
-        beliefs = smooth(scores, around, n_jobs)
-        classes = find_largest(beliefs.reshape(palette.codes.size, -1)).astype(np.int16)
-        classes[~raster.valid.ravel()] = -1
-        find_scores = partial(np.asarray, beliefs)
-    else:
-        classes = palette.spread(find_largest(scores).astype(np.int16), -1).ravel()
-        find_scores = partial(palette.spread, scores, 0)
-    order = _order_by_brightness(palette, classes, scores.shape[1])
-    labels = np.r_[np.argsort(order) + 1, 0].astype(np.int32).take(classes)
-    return PixelFit(labels.reshape(raster.shape), bias, fitted, order, find_scores)
+        smoother = Smoother.learn(scores, around)
+    by_pixel = palette.limits is not None and hasattr(fitted, "predict_proba")
+    source, lazy = raster if by_pixel else palette.codes, is_lazy(raster.values)
+    labeller = Labeller(
+        palette._replace(codes=np.empty(0)),
+        scores,
+        smoother,
+        fitted if by_pixel else None,
+        not lazy,
+    )
+    classes, summaries = keep_labels(labeller.label, tiling, source)
+    sizes, brightness = np.sum([summary.sums for summary in summaries], axis=0)
+    order = np.lexsort((brightness / np.maximum(sizes, 1), sizes == 0))
+    labels = look_up(np.r_[0, np.argsort(order) + 1].astype(np.int32), classes)
 
+    def restore(grid: Array) -> Array:
+        return chunked_like(raster.restore_grid(grid), image, raster.channel_axis)
 
-def _order_by_brightness(palette: Palette, classes: Array, n_classes: int) -> Array:
-    brightness = palette.spread(palette.values.mean(axis=1, dtype=np.float64), 0).ravel()
-    sizes, totals = (np.bincount(classes + 1, by, n_classes + 1)[1:] for by in (None, brightness))
-    return np.lexsort((totals / np.maximum(sizes, 1), sizes == 0))
+    find_beliefs = partial(paint, labeller.believe, tiling, source, dtype="f4", n_bands=len(order))
+    if summaries[0].beliefs is not None:
+        find_beliefs = partial(np.asarray, summaries[0].beliefs)
+    return PixelFit(
+        restore(labels), bias if bias is None else restore(bias), fitted, order, find_beliefs
+    )

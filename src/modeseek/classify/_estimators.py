@@ -38,7 +38,7 @@ def fit_plainly(
     else:
         rows = values[_pick(weights, min(most, round(palette.counts.sum())))]
         fitted.fit(rows)
-    return fitted, _score(fitted, rows, values)
+    return fitted, score_values(fitted, rows, values)
 
 
 def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[Any, Array]:
@@ -48,7 +48,7 @@ def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[An
         posteriors = find_posteriors(fitted, find_largest(scores), around)
         picked, weights = _thin(around.palette.counts, count_enough_rows(values))
         fitted._fit_posteriors(values[picked], weights, posteriors[picked])
-        return fitted, _score(fitted, values, values)
+        return fitted, score_values(fitted, values, values)
     if _get_count(fitted) is not None and has_fit_parameter(fitted, "sample_weight"):
         for _ in range(N_PURIFICATIONS):
             weights = around.weigh_by_purity(find_largest(scores))[0]
@@ -93,7 +93,8 @@ def _thin(weights: Array, most: int) -> tuple[Array, Array]:
     return picked, repeats * (weights.sum() / most)
 
 
-def _score(fitted: Any, rows: Array, values: Array) -> Array:
+def score_values(fitted: Any, rows: Array, values: Array) -> Array:
+    """A score for each class at each of `values`, by an estimator that was fitted to `rows`."""
     chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
     if hasattr(fitted, "predict_proba"):
         return np.concatenate([fitted.predict_proba(chunk).astype(np.float32) for chunk in chunks])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from modeseek._arrays import Array
-from modeseek.classify._neighbourhood import Neighbourhood, count_pairs, is_clean
+from modeseek.classify._neighbourhood import Neighbourhood, is_clean
 from modeseek.classify._palette import Palette
 from modeseek.cluster._blocks import Rows, as_rows
 from modeseek.cluster._sample import draw_sample
@@ -40,12 +40,8 @@ def fit_pairs(
     symbols, basis, groups = _choose_symbols(
         palette.values, palette.counts, n_classes, n_splines, random
     )
-    image = around.spread(symbols)
     for lag in _LAGS:  # far enough apart for correlated noise to have faded
-        pairs = sum(
-            (count_pairs(image, len(basis), a, lag) for a in around.axes),
-            np.zeros((len(basis),) * 2),
-        )
+        pairs = around.count_pairs(symbols, len(basis), around.axes, lag).sum(axis=0)
         if pairs.sum() >= _LEAST_PAIRS and _has_rank(groups.T @ pairs @ groups, n_classes, lag):
             break
     else:

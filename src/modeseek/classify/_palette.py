@@ -1,78 +1,185 @@
 """An image as its distinct values, their counts, and which of them each pixel has."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from modeseek._arrays import Array, Raster
+from modeseek._arrays import Array, Raster, is_lazy
+from modeseek._tiles import Tile, Tiling, paint, total
+from modeseek.filtering._statistics import measure_values
 
 _MAX_CELLS = 2**24
 _GREY_LEVELS = 2**16  # for floats, and for whole numbers of a wider range
+_POOLED_AXES, _POOLED_LEVELS = 3, 96
 _HOT_SHARE, _LEAST_HOT = 2e-5, 2
 _LEAST_PIXELS = 100  # among which a few can be told to be wild
 
 
 class Palette(NamedTuple):
-    """Where values are too varied to count, each pixel has an entry of its own."""
+    """Where values are too varied to count, each pixel has an entry of its own.
+
+    Those of a Dask array are pooled in small cells instead, for each of which one pixel stands.
+    """
 
     values: Array  # (entries, bands)
     counts: Array
-    codes: Array  # (depth, rows, columns), and -1 where masked
+    codes: Array  # (depth, rows, columns), and -1 where masked; lazy if the image is
+    limits: Array | None = None  # if it is pooled, those that `list_pixels` takes
 
     def spread(self, table: Array, masked: float) -> Array:
         """Each pixel's row of `table`."""
-        return np.concatenate([table, np.full_like(table[:1], masked)]).take(self.codes, axis=0)
+        fill = np.full((1, *table.shape[1:]), masked, table.dtype)
+        return np.concatenate([table, fill]).take(self.codes, axis=0)
 
 
-def build_palette(raster: Raster) -> Palette:
+class _Tally(NamedTuple):
+    cells: Array  # those that are used, in order
+    counts: Array
+    values: Array  # the sum of one band, or a pixel of several; no columns if the cell says it
+
+
+def build_palette(raster: Raster, n_valid: int, n_jobs: int | None) -> Palette:
     """Count the valid pixels' values."""
-    is_whole = bool(raster.valid.all())
-    pixels = raster.pixels if is_whole else raster.pixels[raster.valid.ravel()]
-    pixels = pixels.view(np.uint8) if pixels.dtype == bool else pixels
-    bands = [_tame(band) for band in np.ascontiguousarray(pixels.T)]
-    lows = [band.min().item() for band in bands]
-    spans = [band.max().item() - low for band, low in zip(bands, lows, strict=True)]
-    sizes = [span + 1 for span in spans]
-    if pixels.dtype.kind in "ui" and math.prod(sizes) <= (
-        _MAX_CELLS if len(bands) > 1 else _GREY_LEVELS
-    ):
-        cells = np.zeros(len(pixels), np.int32)
-        for band, low, size in zip(bands, lows, sizes, strict=True):
-            cells *= size
-            cells += (band - band.dtype.type(low)).view(f"u{band.itemsize}").astype(np.int32)
-        used, counts, codes = _count(cells, math.prod(sizes))
-        values: Array = np.column_stack(np.unravel_index(used, sizes)) + np.array(lows, np.float64)
-    elif len(bands) == 1:
-        grey = bands[0].astype(np.float64)
-        cells = ((grey - lows[0]) / (spans[0] or 1) * (_GREY_LEVELS - 1)).astype(np.int32)
-        _, counts, codes = _count(cells, _GREY_LEVELS)
-        values = (np.bincount(codes, grey) / counts)[:, None]
+    tiling = Tiling.for_reading(raster, n_jobs=n_jobs)
+    limits = _find_limits(raster, n_valid, tiling)
+    lows, highs = limits.tolist()
+    sizes = [high - low + 1 for low, high in zip(lows, highs, strict=True)]
+    most = _MAX_CELLS if raster.n_bands > 1 else _GREY_LEVELS
+    is_counted = limits.dtype.kind in "ui" and math.prod(sizes) <= most
+    if is_counted:
+        place: Callable[[Array], Array]
+        place, n_cells = partial(_place_whole, limits[0], sizes), math.prod(sizes)
+    elif raster.n_bands == 1:
+        place, n_cells = partial(_place_grey, lows[0], highs[0]), _GREY_LEVELS
+    elif is_lazy(raster.values):
+        place, n_cells = _choose_pools(raster), _POOLED_LEVELS**_POOLED_AXES
     else:
-        values = np.column_stack(bands).astype(np.result_type(pixels.dtype, np.float32), copy=False)
-        counts, codes = np.ones(len(values)), np.arange(len(values), dtype=np.int32)
-    if not is_whole:
-        codes, inside = np.full(raster.valid.size, -1, np.int32), codes
-        codes[raster.valid.ravel()] = inside
-    return Palette(values, counts, codes.reshape(raster.valid.shape))
+        return list_pixels(raster, limits)
+
+    def find_cells(_tile: Tile, window: Raster) -> Array:
+        return _scatter(place(_read_bands(window, limits)), window.valid)
+
+    cells = paint(find_cells, tiling, raster, dtype=np.int32)
+    sources = (cells,) if is_counted else (cells, raster)
+    tally = total(partial(_count, n_cells, limits), tiling, *sources, combine=_merge)
+    codes = paint(
+        lambda _, part: _encode(tally.cells, n_cells, part), tiling, cells, dtype=np.int32
+    )
+    if is_counted:
+        values = np.column_stack(np.unravel_index(tally.cells, sizes)) + np.array(lows, np.float64)
+        return Palette(values, tally.counts, codes)
+    if raster.n_bands == 1:
+        return Palette(tally.values / tally.counts[:, None], tally.counts, codes)
+    return Palette(tally.values, tally.counts, codes, limits)
 
 
-def _count(cells: Array, n_cells: int) -> tuple[Array, Array, Array]:
-    """The cells that are used, how often, and each pixel's place among them."""
+def list_pixels(raster: Raster, limits: Array) -> Palette:
+    """A palette with an entry for each pixel, held within the least and most of each band."""
+    values = np.ascontiguousarray(_read_bands(raster, limits).T, np.result_type(limits, np.float32))
+    codes = _scatter(np.arange(len(values), dtype=np.int32), raster.valid)
+    return Palette(values, np.ones(len(values)), codes)
+
+
+def _read_bands(raster: Raster, limits: Array | None = None) -> Array:
+    """A row for each band, of the valid pixels."""
+    pixels = raster.pixels if raster.valid.all() else raster.pixels[raster.valid.ravel()]
+    pixels = pixels.view(np.uint8) if pixels.dtype == bool else pixels
+    bands = np.ascontiguousarray(pixels.T, pixels.dtype.newbyteorder("="))
+    return bands if limits is None or bands.itemsize == 1 else bands.clip(*limits[..., None])
+
+
+def _scatter(numbers: Array, valid: Array) -> Array:
+    if len(numbers) < valid.size:
+        numbers, inside = np.full(valid.size, -1, np.int32), numbers
+        numbers[valid.ravel()] = inside
+    return numbers.reshape(valid.shape)
+
+
+def _find_limits(raster: Raster, n_valid: int, tiling: Tiling) -> Array:
+    """Bounds on each band that bring a few hot or dead pixels within the others' range of them."""
+    has_hot = raster.values.itemsize > 1 and n_valid >= _LEAST_PIXELS
+    n_kept = 1 + has_hot * (_LEAST_HOT + int(_HOT_SHARE * n_valid))
+
+    def keep_ends(*parts: Array) -> Array:
+        bands = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if bands.shape[1] <= 2 * n_kept:
+            return bands
+        if n_kept == 1:
+            return np.c_[bands.min(axis=1), bands.max(axis=1)]
+        bands = np.partition(bands, (n_kept - 1, -n_kept))
+        return np.c_[bands[:, :n_kept], bands[:, -n_kept:]]
+
+    ends = total(lambda _, part: keep_ends(_read_bands(part)), tiling, raster, combine=keep_ends)
+    limits = []
+    for least, low, high, most in np.sort(ends)[:, [0, n_kept - 1, -n_kept, -1]].tolist():
+        is_tamed = high > low
+        limits.append(
+            (max(2 * low - high, least), min(2 * high - low, most)) if is_tamed else (least, most)
+        )
+    return np.array(limits, ends.dtype).T
+
+
+def _place_whole(lows: Array, sizes: list[int], bands: Array) -> Array:
+    cells = np.zeros(bands.shape[1], np.int32)
+    for band, low, size in zip(bands, lows, sizes, strict=True):
+        cells *= size
+        cells += (band - low).view(f"u{band.itemsize}").astype(np.int32)
+    return cells
+
+
+def _place_grey(low: float, high: float, bands: Array) -> Array:
+    shares = (bands[0].astype(np.float64) - low) / (high - low or 1)
+    return (shares * (_GREY_LEVELS - 1)).astype(np.int32)
+
+
+def _choose_pools(raster: Raster) -> Callable[[Array], Array]:
+    """Cells along the axes on which a sample varies most."""
+    sample = measure_values(raster).sample
+    low, high = np.quantile(sample, [0.001, 0.999], axis=0)
+    units = np.where(high > low, high - low, 1)
+    scaled = (sample.clip(low, high) - low) / units
+    axes = np.linalg.eigh(np.cov(scaled.T, ddof=0))[1].T[::-1][:_POOLED_AXES]
+    places = scaled @ axes.T
+    gains = 0.8 * _POOLED_LEVELS / np.ptp(places, axis=0).clip(1e-9)
+    offsets = 0.1 * _POOLED_LEVELS - places.min(axis=0) * gains
+
+    def place(bands: Array) -> Array:
+        steps = ((bands.T - low) @ (axes / units).T * gains + offsets).clip(0, _POOLED_LEVELS - 1)
+        return steps.astype(np.int32) @ _POOLED_LEVELS ** np.arange(len(axes), dtype=np.int32)
+
+    return place
+
+
+def _count(
+    n_cells: int, limits: Array, _tile: Tile, cells: Array, raster: Raster | None = None
+) -> _Tally:
+    cells = cells.ravel() if cells.min() >= 0 else cells[cells >= 0]
     is_used = np.zeros(n_cells, bool)
     is_used[cells] = True
-    used, places = np.flatnonzero(is_used), np.empty(n_cells, np.int32)
-    places[used] = np.arange(len(used))
-    codes = places.take(cells)
-    return used, np.bincount(codes).astype(np.float64), codes
+    used = np.flatnonzero(is_used)
+    codes = _encode(used, n_cells, cells)
+    values = np.empty((len(used), raster.n_bands if raster else 0))
+    if raster and raster.n_bands == 1:
+        values[:, 0] = np.bincount(codes, _read_bands(raster, limits)[0])
+    elif raster:
+        values[codes] = _read_bands(raster, limits).T
+    return _Tally(used, np.bincount(codes).astype(np.float64), values)
 
 
-def _tame(band: Array) -> Array:
-    """Bring a few hot or dead pixels to within the others' range of them."""
-    band = band.astype(band.dtype.newbyteorder("="), copy=False)
-    if band.itemsize == 1 or len(band) < _LEAST_PIXELS:
-        return band
-    n_hot = _LEAST_HOT + int(_HOT_SHARE * len(band))
-    low, high = np.partition(band, (n_hot, -1 - n_hot))[[n_hot, -1 - n_hot]].tolist()
-    least, most = max(2 * low - high, band.min().item()), min(2 * high - low, band.max().item())
-    return band.clip(least, most) if high > low else band
+def _merge(first: _Tally, second: _Tally) -> _Tally:
+    cells, counts, values = map(np.concatenate, zip(first, second, strict=True))
+    order = cells.argsort(kind="stable")
+    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    is_grey = values.shape[1] == 1
+    values = np.add.reduceat(values[order], starts) if is_grey else values[order[starts]]
+    return _Tally(cells[order[starts]], np.add.reduceat(counts[order], starts), values)
+
+
+def _encode(used: Array, n_cells: int, cells: Array) -> Array:
+    """The place of each cell among those that are used. -1 stays so."""
+    places = np.empty(n_cells + 1, np.int32)
+    places[used], places[-1] = np.arange(len(used)), -1
+    return places.take(cells)

@@ -14,7 +14,7 @@ from modeseek._parallel import run_chunks
 from modeseek._simd import REGISTER_BYTES, load, multiply_add, splat, store, where, zeros
 
 _LANES = REGISTER_BYTES // 2
-_SWEEPS = {2: 10, 3: 5}  # by the count of axes
+SWEEPS = {2: 10, 3: 5}  # by the count of axes
 _TILE_VALUES = {2: 2**17, 3: 2**20}  # pixels times classes
 _LEAST_SIDE = 32
 
@@ -34,7 +34,7 @@ def propagate(evidence: Evidence, affinities: Array, n_jobs: int | None) -> Arra
     codes, n_classes = evidence.codes, evidence.table.shape[1]
     axes = [axis for axis in range(3) if codes.shape[axis] > 1]
     n_dims = max(len(axes), 2)
-    n_sweeps = _SWEEPS[n_dims]
+    n_sweeps = SWEEPS[n_dims]
     side = max(int((_TILE_VALUES[n_dims] / n_classes) ** (1 / n_dims)), _LEAST_SIDE)
     cuts = [np.linspace(0, n, -(-n // side) + 1).astype(int).tolist() for n in codes.shape]
     tiles = list(itertools.product(*map(itertools.pairwise, cuts)))

@@ -1,19 +1,25 @@
 """Running a command on one image or a folder: naming outputs, and surviving a bad file."""
 
-import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import modeseek as ms
+from modeseek._arrays import is_lazy
 from modeseek._checks import OptionError
 from modeseek.cli._console import USER_ERRORS, compile_notice, describe, progress_bar, say
 from modeseek.cli._drafts import Drafts, Protected
 from modeseek.cli._job import Job, read_job
-from modeseek.cli._options import Reading
-from modeseek.io._names import list_dicom, stem_of, suffix_of
+from modeseek.cli._options import Reading, Running
+from modeseek.cli._scheduler import connect, limit_threads, work_remotely
+from modeseek.io._names import is_zarr, list_dicom, stem_of, suffix_of
+from modeseek.io._stored import Laziness
+from modeseek.io._write import check_streams
 
 
 class Output(NamedTuple):
@@ -27,80 +33,131 @@ def run_on_images(
     source: Path,
     outputs: Mapping[str, Output],
     reading: Reading,
+    running: Running,
     work: Callable[[Job], str],
     *,
     format: str | None = None,
     other_inputs: tuple[Path | None, ...] = (),
+    streams: bool = False,
+    n_jobs: int | None = None,
 ) -> int:
-    """Do `work` on each image and print what it reports. The first output is the main one."""
-    wanted = {
-        name: (output.path, output.suffixes) for name, output in outputs.items() if output.path
-    }
-    series = list_dicom(source) if source.is_dir() else []  # which together are one volume
-    is_folder = source.is_dir() and not series
+    """Do `work` on each image and print what it reports. The first output is the main one.
+
+    If it `streams`, `work` takes a large image as Dask arrays.
+    """
+    holds_files = source.is_dir() and not is_zarr(source)
+    series = list_dicom(source) if holds_files else []  # which together are one volume
+    is_folder = holds_files and not series
     if format and not is_folder:
         raise OptionError("format is for a folder; a file's format is its suffix")
+    if running.resume and not is_folder:
+        raise OptionError("resume is for a folder")
     sources = list_images(source) if is_folder else [source]
+    wanted = {name: (one.path, one.suffixes) for name, one in outputs.items() if one.path}
+    names = _Names(wanted, sources if is_folder else None)
     protected = Protected([*sources, *series, reading.mask, *other_inputs])
-    numbers = itertools.count(1)
-    stems = Counter(stem_of(path).casefold() for path in sources)
+    # A lone image is shared among a cluster's workers. A folder's images go one to each.
+    lazy: Laziness = streams and (bool(running.scheduler and not is_folder) or "auto")
 
-    def process(path: Path) -> None:
+    def process(path: Path, client: Any, title: str | None) -> None:
         drafts: dict[str, Path] = {}
 
         def draft(name: str, suffix: str) -> Path:
             if name not in drafts:
-                target, suffixes = wanted[name]
-                if is_folder:
-                    stem = stem_of(path) if stems[stem_of(path).casefold()] == 1 else path.name
-                    tag = "" if name == next(iter(outputs)) else f".{name}"
-                    target = target / f"{stem}{tag}{suffix}"
-                drafts[name] = stack.open(target, suffixes)
+                drafts[name] = stack.open(names.choose(path, name, suffix), wanted[name][1])
             return drafts[name]
 
         with Drafts(protected) as stack:
-            for name in () if is_folder else wanted:
-                draft(name, "")  # so that a bad name fails before the work
-            with progress_bar(f"{path.name} ({next(numbers)}/{len(sources)})"):
-                report = work(read_job(path, reading, draft))
-        print(f"{path}: {report}", flush=True)
+            # So that a bad name fails before the work.
+            suffixes = {} if is_folder else {n: suffix_of(draft(n, "")) for n in wanted}
+            job = read_job(path, reading, lazy, draft, suffixes)
+            if client and not is_lazy(job.image.pixels):
+                report = work_remotely(client, work, job)
+            else:
+                for name in drafts.keys() - {"table", "outlines"}:
+                    check_streams(drafts[name], job.image)
+                with progress_bar(title), limit_threads(n_jobs):
+                    report = work(job)
+        print(f"{path}: {report}\n", end="", flush=True)
 
-    with compile_notice():
+    with compile_notice(), ExitStack() as context:
+        if is_folder:
+            _make_folders([path for path, _ in wanted.values()], source, context)
+        client = context.enter_context(connect(running.scheduler)) if running.scheduler else None
         if not is_folder:
-            process(source)
+            process(source, client, source.name)
             return 0
-        return _process_folder(sources, [path for path, _ in wanted.values()], process)
+        if running.resume:
+            left = [path for path in sources if not names.are_finished(path, format)]
+            say(f"skipping {len(sources) - len(left):,} of {len(sources):,}, which are finished")
+            sources = left
+        return _process_folder(sources, client, process)
+
+
+@dataclass(frozen=True)
+class _Names:
+    """What each output of each image is called."""
+
+    wanted: dict[str, tuple[Path, tuple[str, ...]]]
+    sources: list[Path] | None  # those of a folder
+
+    @cached_property
+    def _stems(self) -> Counter[str]:
+        return Counter(stem_of(path).casefold() for path in self.sources or ())
+
+    def choose(self, source: Path, name: str, suffix: str) -> Path:
+        target = self.wanted[name][0]
+        if self.sources is None:
+            return target
+        stem = stem_of(source) if self._stems[stem_of(source).casefold()] == 1 else source.name
+        tag = "" if name == next(iter(self.wanted)) else f".{name}"
+        return target / f"{stem}{tag}{suffix}"
+
+    def are_finished(self, source: Path, format: str | None) -> bool:
+        """Whether each output is there, and no older than its source. None is ever there in part."""
+        for number, (name, (_, suffixes)) in enumerate(self.wanted.items()):
+            suffixes = (f".{format}",) if format and number == 0 else suffixes
+            paths = (self.choose(source, name, suffix) for suffix in suffixes)
+            if not any(p.exists() and p.stat().st_mtime >= source.stat().st_mtime for p in paths):
+                return False
+        return True
+
+
+def _make_folders(folders: list[Path], source: Path, context: ExitStack) -> None:
+    for folder in folders:
+        if folder.is_file() or (suffix_of(folder) in ms.io.IMAGE_SUFFIXES):
+            raise ValueError(f"{folder}: the input is a folder, so each output must be a folder")
+        if folder.is_dir() and folder.samefile(source):
+            raise ValueError(f"{folder} is an input; write to another folder")
+        if not folder.is_dir():
+            folder.mkdir()
+            context.callback(_remove_if_empty, folder)
 
 
 def _process_folder(
-    sources: list[Path], folders: list[Path], process: Callable[[Path], None]
+    sources: list[Path], client: Any, process: Callable[[Path, Any, str | None], None]
 ) -> int:
-    n_failed = 0
-    with ExitStack() as stack:
-        for folder in folders:
-            if folder.is_file() or (suffix_of(folder) in ms.io.IMAGE_SUFFIXES):
-                raise ValueError(
-                    f"{folder}: the input is a folder, so each output must be a folder"
-                )
-            if folder.is_dir() and folder.samefile(sources[0].parent):
-                raise ValueError(f"{folder} is an input; write to another folder")
-            if not folder.is_dir():
-                folder.mkdir()
-                stack.callback(_remove_if_empty, folder)
-        for path in sources:
-            try:
-                process(path)
-            except OptionError:
+    def fails(number: int, path: Path) -> bool:
+        try:
+            process(path, client, None if client else f"{path.name} ({number}/{len(sources)})")
+        except USER_ERRORS as error:
+            if isinstance(error, OptionError) or (client and client.status != "running"):
                 raise
-            except USER_ERRORS as error:
-                say(f"error: {describe(error, about=path)}")
-                n_failed += 1
-    return 1 if n_failed else 0
+            say(f"error: {describe(error, about=path)}")
+            return True
+        return False
+
+    numbers = range(1, len(sources) + 1)
+    if not client:
+        return int(sum(map(fails, numbers, sources)) > 0)
+    with ThreadPoolExecutor(sum(client.nthreads().values()) + 1) as pool:
+        return int(sum(pool.map(fails, numbers, sources)) > 0)
 
 
 def list_images(folder: Path) -> list[Path]:
     """The images in a folder, by name. Hidden files are passed over."""
-    files = [p for p in sorted(folder.iterdir()) if not p.is_dir() and not p.name.startswith(".")]
+    shown = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
+    files = [path for path in shown if not path.is_dir() or is_zarr(path)]
     images = [path for path in files if suffix_of(path) in ms.io.IMAGE_SUFFIXES]
     if not images:
         raise ValueError(f"{folder} holds no images")

@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, SupportsInt
 
@@ -17,11 +18,26 @@ _PROGRESS_DELAY = 0.5  # seconds
 
 # Called if the user interrupts. Each saves the work so far, and says what it saved.
 rescues: list[Callable[[], str]] = []
+_notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
 def say(message: str) -> None:
     """Print one line."""
-    print(f"modeseek: {printable(message)}", file=sys.stderr)
+    if (notices := _notices.get()) is not None:
+        notices.append(message)
+    else:
+        print(f"modeseek: {printable(message)}\n", end="", file=sys.stderr)
+
+
+@contextmanager
+def collect_notices() -> Iterator[list[str]]:
+    """Keep what is said within the block, for a process whose user is elsewhere."""
+    notices: list[str] = []
+    token = _notices.set(notices)
+    try:
+        yield notices
+    finally:
+        _notices.reset(token)
 
 
 def printable(text: str) -> str:
@@ -80,12 +96,12 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+def progress_bar(title: str | None) -> Iterator[Callable[[float], None]]:
     """On a terminal, show a bar for the work in the block once it has lasted a moment.
 
     The library's long stages move it, and so can the block, by calling it with the finished share.
     """
-    if not sys.stderr.isatty():
+    if title is None or not sys.stderr.isatty():
         yield lambda _share: None
         return
     from rich.console import Console

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from modeseek.io._names import is_zarr
 from modeseek.io._staging import staged
 from modeseek.io._write import check_suffix
 
@@ -12,15 +13,20 @@ class Protected:
     """The files that a command must not write over: its inputs, and what it has written."""
 
     def __init__(self, inputs: Iterable[Path | None]) -> None:
-        self._inputs = {_identity(path) for path in inputs if path}
+        paths = [path for path in inputs if path]
+        self._inputs = set(map(_identity, paths))
+        self._stores = [path.resolve() for path in paths if is_zarr(path)]
         self._outputs: set[Path] = set()
 
     def claim(self, target: Path) -> None:
         if _identity(target) in self._inputs:
             raise ValueError(f"{target} is an input, and will not be overwritten")
-        if target.resolve() in self._outputs:
+        place = target.resolve()
+        if any(place.is_relative_to(s) or s.is_relative_to(place) for s in self._stores):
+            raise ValueError(f"{target} overlaps a Zarr input; write it elsewhere")
+        if place in self._outputs:
             raise ValueError(f"{target} is named for two outputs")
-        self._outputs.add(target.resolve())
+        self._outputs.add(place)
 
 
 class Drafts(ExitStack):

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 import modeseek as ms
-from modeseek._arrays import Array
+from modeseek._arrays import Array, is_lazy
 from modeseek._checks import check_positive
 from modeseek.cli._console import say
 from modeseek.cli._options import Reading, given, parse_numbers
 from modeseek.io import LoadedImage, lossless_suffix
 from modeseek.io._names import suffix_of
 from modeseek.io._read import turn_like
+from modeseek.io._stored import Laziness
 from modeseek.io._write import find_misfit
 
 
@@ -27,10 +28,14 @@ class Job:
     spacing: tuple[float, ...] | None  # in the finest steps, as a command's radii are in pixels
     # The draft of a named output. The suffix is used in a folder, where the user names no file.
     draft: Callable[[str, str], Path]
+    suffixes: dict[str, str]  # of the outputs that the user did name
 
     def write_labels(self, name: str, labels: Array, format: str | None) -> None:
         """Save labels where the image lies."""
-        stand_in = self._placed(np.empty_like(labels, np.min_scalar_type(labels.max())))
+        is_deep = is_lazy(labels) or labels.max() > 2**16 - 1
+        stand_in = self._placed(
+            np.broadcast_to(np.uint32(0) if is_deep else np.uint8(0), labels.shape)
+        )
         suffix = f".{format}" if format else lossless_suffix(stand_in)
         ms.io.write_labels(self.draft(name, suffix), labels, like=self.image)
 
@@ -63,12 +68,18 @@ class Job:
         )
 
 
-def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) -> Job:
+def read_job(
+    path: Path,
+    reading: Reading,
+    lazy: Laziness,
+    draft: Callable[[str, str], Path],
+    suffixes: dict[str, str],
+) -> Job:
     """Load the image at `path`."""
     options = given(page=reading.page, channel_axis=reading.channel_axis)
     if reading.channel_axis == "none":
         options["channel_axis"] = None
-    image = ms.io.load_image(path, **options)
+    image = ms.io.load_image(path, lazy=lazy, **options)
     if image.n_pages > 1 and reading.page is None:
         say(f"{path} holds {image.n_pages} pictures; this is the first, and --page picks another")
     if reading.spacing is not None:
@@ -79,13 +90,14 @@ def read_job(path: Path, reading: Reading, draft: Callable[[str, str], Path]) ->
         drawn = read_mask(reading.mask, image.bands_last.shape[:-1], like=image)
         mask = drawn if mask is None else mask & drawn
     spacing = image.spacing and tuple(step / min(image.spacing) for step in image.spacing)
-    return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, spacing, draft)
+    return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, spacing, draft, suffixes)
 
 
 def read_mask(path: Path, shape: tuple[int, ...], *, like: LoadedImage | None) -> Array:
     """True where a picture of `shape` is neither black nor transparent, or is black on clear."""
     suffix = path.suffix.lower()
-    drawn = ms.io.load_image(path, channel_axis=None if suffix == ".npy" else "auto")
+    lazy = like is not None and is_lazy(like.pixels)
+    drawn = ms.io.load_image(path, channel_axis=None if suffix == ".npy" else "auto", lazy=lazy)
     drawn = turn_like(drawn, like, path)
     shades = np.abs(np.nan_to_num(drawn.bands_last.astype(np.float32))).max(axis=-1)
     if shades.shape != shape:
@@ -94,4 +106,4 @@ def read_mask(path: Path, shape: tuple[int, ...], *, like: LoadedImage | None) -
     marked = shades > (shades.max() / 2 if suffix in (".jpg", ".jpeg") else 0)
     if (visible := drawn.mask) is None:
         return marked
-    return marked & visible if marked[visible].any() else visible
+    return marked & visible if (marked & visible).any() else visible

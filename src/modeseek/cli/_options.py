@@ -107,4 +107,21 @@ class TableReading:
     sheet: str | None = None
 
 
-READING, CLIMBING, TABLE_READING = Reading(), Climbing(), TableReading()
+@Parameter(name="*", group="Long jobs")
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """Where and whether to do the work.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask cluster to send it to, as tcp://host:8786.
+    resume
+        For a folder, skip the images whose outputs are all there.
+    """
+
+    scheduler: str | None = None
+    resume: bool = False
+
+
+READING, CLIMBING, TABLE_READING, RUNNING = Reading(), Climbing(), TableReading(), Running()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from modeseek.cli._job import Job
 
 LabelFormat = Annotated[
-    Literal["png", "tif", "npy", "nii.gz"] | None,
+    Literal["png", "tif", "zarr", "npy", "nii.gz"] | None,
     Parameter(help="For a folder. If not given, PNG, or TIFF or NIfTI if those are needed."),
 ]
 MORE_OUTPUTS = "More outputs (folders, if the source is one)"

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import modeseek as ms
 from modeseek._checks import OptionError, check_count
 from modeseek.cli._console import warnings_as_notices
-from modeseek.cli._options import READING, Reading, Source, given
+from modeseek.cli._options import READING, RUNNING, Reading, Running, Source, given
 from modeseek.cli._regions import (
     EXTRAS,
     MORE_OUTPUTS,
@@ -89,13 +89,14 @@ def classify(
     findings: Findings = _FINDINGS,
     extras: Extras = EXTRAS,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Sort the pixels of an image or a volume into classes by their values.
 
     Parameters
     ----------
     output
-        The classes, from 1 for the darkest, as PNG, TIFF, NPY or NIfTI; a folder if the source is.
+        The classes, from 1 for the darkest, as PNG, TIFF, Zarr, NPY or NIfTI; or a folder.
     """
     from modeseek.cli._batch import Output, run_on_images
     from modeseek.cli._estimators import make_estimator
@@ -139,4 +140,13 @@ def classify(
         name: Output(path, FIGURE_SUFFIXES if name == "plot" else ARRAY_SUFFIXES)
         for name, path in asdict(findings).items()
     }
-    return run_on_images(source, outputs, reading, work, format=format)
+    return run_on_images(
+        source,
+        outputs,
+        reading,
+        running,
+        work,
+        format=format,
+        streams=not findings.plot,
+        n_jobs=model.n_jobs,
+    )

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import modeseek as ms
 from modeseek.cli._console import count
-from modeseek.cli._options import READING, Reading, Source, given
+from modeseek.cli._options import READING, RUNNING, Reading, Running, Source, given
 
 
 def edges(
@@ -21,6 +21,7 @@ def edges(
     range_radius: float | None = None,
     n_jobs: int | None = None,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Find Canny's edges after mean shift has flattened texture.
 
@@ -51,4 +52,6 @@ def edges(
         job.write_mask("edges", found)
         return count(found.sum(), "edge pixel")
 
-    return run_on_images(source, {"edges": Output(output, PICTURE_SUFFIXES)}, reading, work)
+    return run_on_images(
+        source, {"edges": Output(output, PICTURE_SUFFIXES)}, reading, running, work
+    )

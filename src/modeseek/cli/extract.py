@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import modeseek as ms
 from modeseek._checks import OptionError
 from modeseek.cli._console import count
-from modeseek.cli._options import READING, Reading, Source, given, parse_numbers
+from modeseek.cli._options import READING, RUNNING, Reading, Running, Source, given, parse_numbers
 
 
 def extract(
@@ -23,6 +23,7 @@ def extract(
     transparent: bool = False,
     n_jobs: int | None = None,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Cut out the object that a box surrounds or scribbles mark.
 
@@ -73,4 +74,6 @@ def extract(
             output, (".png", ".webp", ".tif", ".tiff") if transparent else PICTURE_SUFFIXES
         )
     }
-    return run_on_images(source, outputs, reading, work, other_inputs=(foreground, background))
+    return run_on_images(
+        source, outputs, reading, running, work, other_inputs=(foreground, background)
+    )

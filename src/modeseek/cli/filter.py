@@ -8,7 +8,16 @@ from cyclopts import Parameter
 
 import modeseek as ms
 from modeseek._checks import OptionError, check_count, check_positive
-from modeseek.cli._options import CLIMBING, READING, Climbing, Reading, Source, given
+from modeseek.cli._options import (
+    CLIMBING,
+    READING,
+    RUNNING,
+    Climbing,
+    Reading,
+    Running,
+    Source,
+    given,
+)
 
 
 def filter(
@@ -16,11 +25,12 @@ def filter(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
-    format: Literal["png", "tif", "npy", "nii.gz", "jpg", "webp"] | None = None,
+    format: Literal["png", "tif", "zarr", "npy", "nii.gz", "jpg", "webp"] | None = None,
     opencv: bool = False,
     levels: int | None = None,
     climbing: Climbing = CLIMBING,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Smooth an image and keep its edges.
 
@@ -54,7 +64,14 @@ def filter(
         return "filtered"
 
     return run_on_images(
-        source, {"filtered": Output(output, PICTURE_SUFFIXES)}, reading, work, format=format
+        source,
+        {"filtered": Output(output, PICTURE_SUFFIXES)},
+        reading,
+        running,
+        work,
+        format=format,
+        streams=not opencv,
+        n_jobs=climbing.n_jobs,
     )
 
 

@@ -9,7 +9,16 @@ from cyclopts import Parameter
 import modeseek as ms
 from modeseek._checks import OptionError
 from modeseek.cli._console import count
-from modeseek.cli._options import CLIMBING, READING, Climbing, Reading, Source, given
+from modeseek.cli._options import (
+    CLIMBING,
+    READING,
+    RUNNING,
+    Climbing,
+    Reading,
+    Running,
+    Source,
+    given,
+)
 from modeseek.cli._regions import (
     EXTRAS,
     MORE_OUTPUTS,
@@ -60,13 +69,14 @@ def segment(
     regions: Regions = _REGIONS,
     climbing: Climbing = CLIMBING,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Divide an image into regions.
 
     Parameters
     ----------
     output
-        The labels, from 1, as PNG, TIFF, NPY or NIfTI; a folder if the source is one.
+        The labels, from 1, as PNG, TIFF, Zarr, NPY or NIfTI; a folder if the source is one.
     boundary_map
         A grey picture of how strong each boundary in the hierarchy is.
     """
@@ -93,4 +103,13 @@ def segment(
     outputs = list_outputs(output, extras) | {
         "boundary-map": Output(boundary_map, PICTURE_SUFFIXES)
     }
-    return run_on_images(source, outputs, reading, work, format=format)
+    return run_on_images(
+        source,
+        outputs,
+        reading,
+        running,
+        work,
+        format=format,
+        streams=not boundary_map,
+        n_jobs=climbing.n_jobs,
+    )

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import modeseek as ms
 from modeseek.cli._console import count
-from modeseek.cli._options import READING, Reading, Source, given
+from modeseek.cli._options import READING, RUNNING, Reading, Running, Source, given
 from modeseek.cli._regions import EXTRAS, Extras, LabelFormat, list_outputs, write_regions
 
 
@@ -22,6 +22,7 @@ def split(
     n_jobs: int | None = None,
     extras: Extras = EXTRAS,
     reading: Reading = READING,
+    running: Running = RUNNING,
 ) -> int:
     """Label roundish objects one by one, even where they touch.
 
@@ -47,4 +48,6 @@ def split(
         write_regions(job, labels, format, extras)
         return count(labels.max(), "object")
 
-    return run_on_images(source, list_outputs(output, extras), reading, work, format=format)
+    return run_on_images(
+        source, list_outputs(output, extras), reading, running, work, format=format
+    )

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, is_lazy
 from modeseek._jit import helper, index, kernel
 from modeseek._parallel import run_chunks
 from modeseek._simd import REGISTER_BYTES, load, multiply_add, totals, zeros
+from modeseek.cluster._chunks import total
 
 LANES = REGISTER_BYTES // 2  # four registers of float64, which hide each other's latency
 BLOCK = 256
@@ -47,31 +48,42 @@ def as_table(points: Array) -> Array:
 
 
 def as_rows(points: Array, weights: Array | None, origin: Array, gains: Array) -> Rows:
-    """Rows for the kernels."""
-    weights = np.empty(0) if weights is None else np.require(weights, np.float64, ["C", "W"])
-    return Rows(
-        as_table(points), weights, np.array(origin, np.float64), np.array(gains, np.float64)
-    )
+    """Rows for the kernels. Those of a Dask array are made so by `sum_rows`, chunk by chunk."""
+    if not is_lazy(points):
+        points = as_table(points)
+        weights = None if weights is None else np.require(weights, np.float64, ["C", "W"])
+    weights = np.empty(0) if weights is None else weights
+    return Rows(points, weights, np.array(origin, np.float64), np.array(gains, np.float64))
 
 
 def sum_rows(
-    add: Callable[[int, int, Array], object],
-    n_rows: int,
+    add: Callable[[Rows, int, int, Array], object],
+    rows: Rows,
     n_sums: int,
     *,
     row_cost: float,
     n_jobs: int | None,
 ) -> Array:
-    """The total of what ``add(start, stop, sums)`` adds, whatever the count of threads."""
+    """The total of what ``add(rows, start, stop, sums)`` adds, whatever the count of threads."""
+    if is_lazy(rows.points):
+        units = rows.origin, rows.gains
+
+        def sum_chunk(_start: int, points: Array, weights: Array | None) -> Array:
+            return sum_rows(
+                add, as_rows(points, weights, *units), n_sums, row_cost=row_cost, n_jobs=1
+            )
+
+        return total(sum_chunk, rows.points, rows.weights if len(rows.weights) else None)
+    n_rows = len(rows.points)
     n_slabs = max(min(n_rows // _SLAB_ROWS, _MAX_SLABS, _MAX_SLAB_VALUES // n_sums), 1)
     size, sums = -(-n_rows // (n_slabs * BLOCK)) * BLOCK, np.zeros((n_slabs, n_sums))
     if n_slabs == 1:
-        add(0, n_rows, sums[0])
+        add(rows, 0, n_rows, sums[0])
         return sums[0]
 
     def add_slabs(first: int, last: int) -> None:
         for slab in range(first, last):
-            add(slab * size, min((slab + 1) * size, n_rows), sums[slab])
+            add(rows, slab * size, min((slab + 1) * size, n_rows), sums[slab])
 
     run_chunks(add_slabs, n_slabs, item_cost=size * row_cost, n_jobs=n_jobs)
     return sums.sum(axis=0)
@@ -134,8 +146,8 @@ def write_block(block: Array, start: int, stop: int, table: Array) -> None:
 @helper
 def dot(first: Array, row: int, second: Array, other: int, length: int) -> float:
     """The sum of the products of a row of one block and a row of another."""
-    total = zeros(first, LANES)
+    sums = zeros(first, LANES)
     for at in range(0, length, LANES):
         a, b = load(first, row * BLOCK + at, LANES), load(second, other * BLOCK + at, LANES)
-        total = multiply_add(a, b, total)
-    return totals((total,))[0]
+        sums = multiply_add(a, b, sums)
+    return totals((sums,))[0]

@@ -18,9 +18,9 @@ Algorithm: TypeAlias = Literal["auto", "exact", "grid", "matrix"]
 
 # Up to this many rows, for the flat kernel and for the others, "auto" is exact.
 _EXACT_ROWS = {True: 20_000, False: 5_000}
-_MAX_GRID_DIMS, _MIN_MATRIX_DIMS, _MIN_THINNED_ROWS = 4, 96, 30_000
+MAX_GRID_DIMS, _MIN_MATRIX_DIMS, _MIN_THINNED_ROWS = 4, 96, 30_000
 # The side of a grid cell in bandwidths: about a quarter of the kernel's standard deviation.
-_CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
+CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
 # Paths are one when they share a cell of this side.
 _IDENTICAL, _ALL_BUT_IDENTICAL = 1e-10, 1e-4
 _LEAST_BASIN = 0.2  # of the weight in a mode's window
@@ -40,6 +40,17 @@ class Options(NamedTuple):
     cluster_all: bool = True
     max_iter: int = 300
     n_jobs: int | None = None
+
+    def is_large(self, n_rows: int) -> bool:
+        """Whether so many rows are to be approximated."""
+        return self.algorithm == "auto" and n_rows > _EXACT_ROWS[self.kernel == "flat"]
+
+    def choose_algorithm(self, n_rows: int, n_dims: int) -> Algorithm:
+        if self.is_large(n_rows) and n_dims <= MAX_GRID_DIMS:
+            return "grid"
+        if self.algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS and n_rows > 1000:
+            return "matrix"
+        return self.algorithm
 
 
 @dataclass(frozen=True)
@@ -140,14 +151,9 @@ class Clustering:
     def _build_density(self, points: Array, weights: Array, frame: Frame) -> tuple[Tree, Array]:
         """Set the density, and return the points to climb from and each row's place among them."""
         options, (n_rows, n_dims) = self._options, points.shape
-        algorithm = options.algorithm
-        is_large = algorithm == "auto" and n_rows > _EXACT_ROWS[options.kernel == "flat"]
-        if is_large and n_dims <= _MAX_GRID_DIMS:
-            algorithm = "grid"
-        elif algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS and n_rows > 1000:
-            algorithm = "matrix"
+        algorithm, is_large = options.choose_algorithm(n_rows, n_dims), options.is_large(n_rows)
         if algorithm == "grid":
-            side = _CELL_SIDES[options.kernel]
+            side = CELL_SIDES[options.kernel]
             cells, firsts = find_cells(points, side)
             means, totals = average_cells(points, weights, cells)
             tree, places = build_tree(frame.project(means), totals)

@@ -7,13 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.utils import check_array
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, is_lazy
 from modeseek._checks import OptionError, check_choice, check_count, check_positive
 from modeseek.cluster._bandwidth import choose_bandwidth
 from modeseek.cluster._base import RowEstimator, warn_unconverged
+from modeseek.cluster._chunks import map_rows, total
 from modeseek.cluster._clustering import Algorithm, Clustering, Options
 from modeseek.cluster._density import Kernel
 from modeseek.cluster._points import check_weights
+from modeseek.cluster._pooling import pool, should_pool, survey
 from modeseek.cluster._space import Frame, Metric, embed, from_chord, to_chord
 
 
@@ -22,7 +24,8 @@ class MeanShift(ClusterMixin, RowEstimator):
 
     With a given bandwidth, ``assign="nearest"`` and ``algorithm="exact"``, the centres and labels
     are those of ``sklearn.cluster.MeanShift``. Results do not depend on the order of the rows,
-    their offset or their unit.
+    their offset or their unit. A Dask array of up to 4 columns is pooled chunk by chunk, and is
+    labelled lazily.
 
     Parameters
     ----------
@@ -126,33 +129,18 @@ class MeanShift(ClusterMixin, RowEstimator):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the modes and label the rows. A weight of k is k copies of a row; `y` is ignored."""
         options = self._check_options()
-        all_points = embed(np.asarray(self._read(X, reset=True), np.float64), self.metric)
-        weights = check_weights(sample_weight, len(all_points))
-        counts = weights > 0
-        points, weights = (
-            (all_points, weights) if counts.all() else (all_points[counts], weights[counts])
-        )
-
-        if self.bandwidth is None:
-            chord = choose_bandwidth(points, weights, self.metric, options)
-            self.bandwidth_ = float(from_chord(np.array(chord), self.metric))
+        rows, weights = self._read_training(X, sample_weight)
+        points = self._embed(rows)
+        if is_lazy(points) and should_pool(points, options):
+            self._fit_pooled(points, weights, options)
         else:
-            self.bandwidth_ = float(self.bandwidth)
-        frame = Frame.around(points, to_chord(self.bandwidth_, self.metric), self.metric)
-        clustering = Clustering(
-            frame.enter(points), weights, frame, options, self._place_seeds(frame)
-        )
+            self._fit_whole(np.asarray(points), check_weights(weights, len(points)), options)
+        if is_lazy(rows):
+            self.labels_ = self._apply(MeanShift._label, points)
+        clustering, frame = self._clustering, self._clustering.density.frame
         if not clustering.converged:
             warn_unconverged(f"some points were still moving after max_iter={self.max_iter} steps")
-
-        self._clustering = clustering
-        self.labels_ = clustering.labels
-        if not counts.all():
-            self.labels_ = np.empty(len(all_points), np.intp)
-            self.labels_[counts] = clustering.labels
-            self.labels_[~counts] = clustering.label(frame.enter(all_points[~counts]))
         self.cluster_centers_ = frame.leave(clustering.modes)
-        self.cluster_sizes_ = clustering.weigh_clusters(weights)
         length = self.bandwidth_ if self.metric == "haversine" else frame.unit
         self.densities_ = clustering.density.evaluate(clustering.modes, length)
         self.n_iter_ = clustering.n_steps - 1
@@ -160,13 +148,57 @@ class MeanShift(ClusterMixin, RowEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """The cluster of each row."""
-        points = self._place_rows(X)
-        return self._clustering.label(points)
+        return self._apply(MeanShift._label, self._embed(self._read_new(X), fitted=True))
 
     def paths(self, X: ArrayLike) -> Array:
         """Each row's climb, as (rows, steps + 1, columns). A path that has ended stays put."""
-        points = self._place_rows(X)
-        return self._clustering.density.frame.leave(self._clustering.trace(points)).swapaxes(0, 1)
+        points = np.asarray(self._embed(self._read_new(X), fitted=True))
+        frame = self._clustering.density.frame
+        return frame.leave(self._clustering.trace(frame.enter(points))).swapaxes(0, 1)
+
+    def _fit_whole(self, all_points: Array, weights: Array, options: Options) -> None:
+        counts = weights > 0
+        points, weights = (
+            (all_points, weights) if counts.all() else (all_points[counts], weights[counts])
+        )
+        frame = self._choose_frame(points, weights, points, options)
+        self._cluster(frame.enter(points), weights, frame, options)
+        self.labels_ = self._clustering.labels
+        if not counts.all():
+            self.labels_ = np.empty(len(all_points), np.intp)
+            self.labels_[counts] = self._clustering.labels
+            self.labels_[~counts] = self._label(all_points[~counts])
+
+    def _fit_pooled(self, points: Array, weights: Array | None, options: Options) -> None:
+        frame = self._choose_frame(*survey(points, weights), options)
+        self._cluster(
+            *pool(points, weights, frame, options), frame, options._replace(algorithm="grid")
+        )
+        if self.assign == "nearest":  # which may divide a cell
+            clustering = self._clustering
+
+            def weigh(_start: int, chunk: Array, shares: Array | None) -> Array:
+                labels = clustering.label(frame.enter(chunk))
+                return np.bincount(labels + 1, shares, len(clustering.modes) + 1)[1:] * 1.0
+
+            self.cluster_sizes_ = total(weigh, points, weights)
+
+    def _choose_frame(
+        self, sample: Array, weights: Array, bounds: Array, options: Options
+    ) -> Frame:
+        if self.bandwidth is None:
+            chord = choose_bandwidth(sample, weights, self.metric, options)
+            self.bandwidth_ = float(from_chord(np.array(chord), self.metric))
+        else:
+            self.bandwidth_ = float(self.bandwidth)
+        return Frame.around(bounds, to_chord(self.bandwidth_, self.metric), self.metric)
+
+    def _cluster(self, places: Array, weights: Array, frame: Frame, options: Options) -> None:
+        self._clustering = Clustering(places, weights, frame, options, self._place_seeds(frame))
+        self.cluster_sizes_ = self._clustering.weigh_clusters(weights)
+
+    def _label(self, points: Array) -> Array:
+        return self._clustering.label(self._clustering.density.frame.enter(points))
 
     def _check_options(self) -> Options:
         if self.bandwidth is not None:
@@ -185,9 +217,14 @@ class MeanShift(ClusterMixin, RowEstimator):
             )
         return Options(**{name: getattr(self, name) for name in Options._fields})
 
-    def _place_rows(self, X: ArrayLike) -> Array:
-        points, frame = self._read_new(X), self._clustering.density.frame
-        return frame.enter(embed(np.asarray(points, np.float64), frame.metric))
+    def _embed(self, rows: Array, *, fitted: bool = False) -> Array:
+        metric = self._clustering.density.frame.metric if fitted else self.metric
+        return map_rows(
+            lambda start, chunk: embed(np.asarray(chunk, np.float64), metric, start),
+            rows,
+            np.float64,
+            3 if metric == "haversine" else rows.shape[1],
+        )
 
     def _place_seeds(self, frame: Frame) -> Array | None:
         if self.seeds is None:

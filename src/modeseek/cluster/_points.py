@@ -1,23 +1,26 @@
 """Checks of points and their weights, whose errors name the row."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, is_lazy
+from modeseek.cluster._chunks import total
 
 MAX_ROWS = 2**30
 
 
-def check_finite(points: Array, name: str = "X") -> Array:
-    """`points`, if they are within the limit and none has NaN or infinity."""
+def check_finite(points: Array, start: int = 0) -> Array:
+    """`points`, if they are finite and within the limit. Errors count the rows from `start`."""
     if len(points) > MAX_ROWS:
-        raise ValueError(f"{name} has {len(points):,} rows; the limit is {MAX_ROWS:,}")
+        raise ValueError(f"X has {len(points):,} rows; the limit is {MAX_ROWS:,}")
     with np.errstate(over="ignore", invalid="ignore"):
         is_surely_finite = np.isfinite(points.sum())  # which takes no memory
     if not is_surely_finite and not (finite := np.isfinite(points)).all():
         row, column = np.unravel_index(finite.argmin(), points.shape)
         fault = "NaN" if np.isnan(points[row, column]) else "infinity"
-        raise ValueError(f"{name} contains {fault} in row {row}, column {column}")
+        raise ValueError(f"X contains {fault} in row {start + row}, column {column}")
     return points
 
 
@@ -26,13 +29,45 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     weights = np.array(1 if sample_weight is None else np.asarray(sample_weight), np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
+    _check_shape(weights, n_rows)
+    _check_any_weight(_check_each_weight(weights, 0))
+    return weights
+
+
+def check_lazy_weights(sample_weight: Any, points: Any) -> Array:
+    """`check_weights` for the rows of a Dask array, in its chunks."""
+    import dask.array as da
+
+    if not is_lazy(sample_weight):
+        return da.from_array(
+            check_weights(sample_weight, len(points)), points.chunks[:1], name=False
+        )
+    weights = sample_weight.copy()
+    if np.isnan(weights.shape).any():
+        weights.compute_chunk_sizes()
+    _check_shape(weights, len(points))
+    weights = weights.astype(np.float64).rechunk(points.chunks[:1])
+    _check_any_weight(
+        total(lambda start, part: _check_each_weight(part[:, 0], start), weights[:, None])
+    )
+    return weights
+
+
+def _check_shape(weights: Array, n_rows: int) -> None:
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows")
+
+
+def _check_each_weight(weights: Array, start: int) -> int:
+    """How many are above zero."""
     if not (is_good := (weights >= 0) & (weights < np.inf)).all():
         row = is_good.argmin()
         raise ValueError(
-            f"sample_weight must be finite and not negative: row {row} has {weights[row]}"
+            f"sample_weight must be finite and not negative: row {start + row} has {weights[row]}"
         )
-    if not weights.any():
+    return int(np.count_nonzero(weights))
+
+
+def _check_any_weight(n_above_zero: int) -> None:
+    if not n_above_zero:
         raise ValueError("sample_weight is zero in every row")
-    return weights

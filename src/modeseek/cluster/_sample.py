@@ -9,6 +9,7 @@ from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_count
 from modeseek._jit import index, kernel
 from modeseek.cluster._blocks import Rows, as_rows, as_table
+from modeseek.cluster._chunks import join_rows, take_rows, total
 
 MAX_CLUSTERS = 4096
 
@@ -44,7 +45,12 @@ def draw_sample(
     if len(points) > size:
         picked = merge_repeats(*_draw_rows(points, weights, size, random))
     if picked is None or len(picked[0]) < max(n_clusters, 2):
-        picked = merge_repeats(points, weights)
+        picked = total(
+            lambda _, *chunk: merge_repeats(*chunk),
+            points,
+            weights,
+            combine=lambda *both: merge_repeats(*join_rows(*both)),
+        )
     distinct, counts = picked[0].astype(np.float64), picked[1]
     origin = distinct[0] + (counts / counts.sum()) @ (distinct - distinct[0])
     # Through hypot, so that the squares of very large or small values stay in range.
@@ -57,16 +63,41 @@ def _draw_rows(
     points: Array, weights: Array | None, size: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """Rows by chance, and more from outside their box, where a rare cluster would be missed."""
-    mass = len(points) if weights is None else weights.sum()
-    drawn = points[random.choice(len(points), size, p=None if weights is None else weights / mass)]
-    far = _find_outside(
-        as_table(points), *(end(drawn, axis=0).astype(float) for end in (np.min, np.max))
+    mass, rows = _choose_rows(len(points), weights, size, random)
+    drawn = take_rows(points, rows)
+    box = drawn.min(axis=0).astype(float), drawn.max(axis=0).astype(float)
+
+    def find_far(start: int, chunk: Array, shares: Array | None) -> tuple[Array, Array]:
+        far = _find_outside(as_table(chunk), *box)
+        far = far if shares is None else far[shares[far] > 0]
+        return start + far, np.ones(len(far)) if shares is None else shares[far]
+
+    far, shares = total(find_far, points, weights, combine=join_rows)
+    kept = random.permutation(len(far))[: size // 8]
+    shares = shares[kept] * (size / mass * len(far) / max(len(kept), 1))
+    return np.r_[drawn, take_rows(points, far[kept])], np.r_[np.ones(size), shares]
+
+
+def _choose_rows(
+    n_rows: int, weights: Array | None, size: int, random: np.random.Generator
+) -> tuple[float, Array]:
+    """The total weight, and rows drawn in proportion to theirs."""
+    if weights is None:
+        return n_rows, random.choice(n_rows, size)
+    column, draws = weights[:, None], random.random(size)
+    starts, masses = total(
+        lambda at, part: (np.r_[at], part.sum(axis=0)), column, combine=join_rows
     )
-    far = far if weights is None else far[weights[far] > 0]
-    kept = random.permutation(far)[: size // 8]
-    shares = np.ones(len(kept)) if weights is None else weights[kept]
-    shares *= size / mass * len(far) / max(len(kept), 1)
-    return np.r_[drawn, points[kept]], np.r_[np.ones(size), shares]
+    bounds = np.r_[0, masses.cumsum()]
+    marks = draws * bounds[-1]
+    owners = np.searchsorted(bounds[1:-1], marks, "right")
+
+    def locate(start: int, part: Array) -> Array:
+        number = np.searchsorted(starts, start)
+        places = np.searchsorted(part.cumsum()[:-1], marks - bounds[number], "right")
+        return (start + places) * (owners == number)
+
+    return bounds[-1], total(locate, column)
 
 
 @kernel
@@ -83,6 +114,8 @@ def merge_repeats(points: Array, weights: Array | None) -> tuple[Array, Array]:
     """The distinct rows that have weight, in order, and the total weight of each."""
     if weights is not None:
         points, weights = points[weights > 0], weights[weights > 0]
+    if len(points) == 0:
+        return points, np.empty(0)
     order = np.lexsort(points.T[::-1])
     points = points[order]
     firsts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])

@@ -14,20 +14,27 @@ Metric: TypeAlias = Literal["euclidean", "haversine", "cosine"]
 EARTH_RADIUS = 6_371_008.8  # metres, the mean
 
 
-def embed(rows: Array, metric: Metric) -> Array:
-    """Rows as points, on a unit sphere if need be, whose distances rise with the metric's."""
+def embed(rows: Array, metric: Metric, start: int = 0) -> Array:
+    """Rows as points, on a unit sphere if need be, whose distances rise with the metric's.
+
+    Errors count the rows from `start`.
+    """
     if metric == "euclidean":
         return rows
     if metric == "cosine":
         largest = np.abs(rows).max(axis=1, keepdims=True)
-        _refuse_rows(largest[:, 0] == 0, "is all zeros, so it has no direction for metric='cosine'")
+        _refuse_rows(
+            largest[:, 0] == 0, start, "is all zeros, so it has no direction for metric='cosine'"
+        )
         return _normalise(rows / largest)
     if rows.shape[1] != 2:
         raise ValueError(
             f"metric='haversine' needs latitude and longitude, not {rows.shape[1]} columns"
         )
-    _refuse_rows(np.abs(rows[:, 0]) > 90, "has a latitude past 90 degrees; latitude comes first")
-    _refuse_rows(np.abs(rows[:, 1]) > 360, "has a longitude past 360 degrees")
+    _refuse_rows(
+        np.abs(rows[:, 0]) > 90, start, "has a latitude past 90 degrees; latitude comes first"
+    )
+    _refuse_rows(np.abs(rows[:, 1]) > 360, start, "has a longitude past 360 degrees")
     latitude, longitude = np.radians(rows.T)
     across = np.cos(latitude)
     return np.stack(
@@ -88,6 +95,6 @@ def _normalise(points: Array) -> Array:
     return points / np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-300)[:, None]
 
 
-def _refuse_rows(is_bad: Array, fault: str) -> None:
+def _refuse_rows(is_bad: Array, start: int, fault: str) -> None:
     if is_bad.any():
-        raise ValueError(f"row {is_bad.argmax()} {fault}")
+        raise ValueError(f"row {start + is_bad.argmax()} {fault}")

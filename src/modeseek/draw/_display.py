@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from modeseek._arrays import ChannelAxis, as_raster
+from modeseek._arrays import ChannelAxis, Raster, as_raster
+from modeseek._tiles import Tile, Tiling, count_valid, gather, paint
 
 _STRETCH_PERCENTILES = (0.5, 99.5)
 _STRETCH_SAMPLE = 100_000
@@ -18,23 +19,43 @@ def to_rgb8(
     8-bit pictures are kept, and so are RGB floats from 0 to 1. Others, such as satellite bands, are
     stretched to fill the range. Masked pixels are black.
     """
-    raster = as_raster(image, channel_axis, mask)
-    values = raster.values[..., : 3 if raster.n_bands >= 3 else 1]
-    if (values.dtype != np.uint8 or raster.n_bands > 4) and raster.valid.any():
-        places = np.flatnonzero(raster.valid)
-        sample = values.reshape(-1, values.shape[-1])[places[:: len(places) // _STRETCH_SAMPLE + 1]]
-        low, high = np.percentile(sample.astype(np.float64), _STRETCH_PERCENTILES)
-        if low == high:
-            low, high = float(sample.min()), float(sample.max())
-        if values.dtype.kind == "f" and raster.n_bands == 3 and low >= 0 and 0.25 < high <= 1:
-            low, high = 0.0, 1.0
-        with np.errstate(over="ignore"):
-            values = np.rint(255 * np.clip((values - np.float64(low)) / (high - low or 1), 0, 1))
-    picture = np.zeros((*raster.valid.shape, 3), np.uint8)
-    np.copyto(
-        picture, values, casting="unsafe", where=raster.valid.all() or raster.valid[..., None]
+    raster = as_raster(image, channel_axis, mask, keep_lazy=True)
+    n_shown, limits = 3 if raster.n_bands >= 3 else 1, None
+    if raster.values.dtype != np.uint8 or raster.n_bands > 4:
+        limits = _find_limits(raster, n_shown)
+
+    def show(_tile: Tile, window: Raster) -> NDArray[np.uint8]:
+        values, valid = window.values[..., :n_shown], window.valid
+        if limits:
+            low, high = limits
+            with np.errstate(over="ignore"):
+                values = np.rint(
+                    255 * np.clip((values - np.float64(low)) / (high - low or 1), 0, 1)
+                )
+        picture = np.zeros((*valid.shape, 3), np.uint8)
+        np.copyto(picture, values, casting="unsafe", where=valid.all() or valid[..., None])
+        return picture
+
+    return raster.restore_grid(
+        paint(show, Tiling.for_reading(raster), raster, dtype="u1", n_bands=3)
     )
-    return picture.reshape(*raster.shape, 3)
+
+
+def _find_limits(raster: Raster, n_shown: int) -> tuple[float, float]:
+    """The values that become black and white."""
+    stride = count_valid(raster) // _STRETCH_SAMPLE + 1
+    parts = gather(
+        lambda _, window: window.pixels[np.flatnonzero(window.valid)[::stride], :n_shown],
+        Tiling.for_reading(raster),
+        raster,
+    )
+    if not (sample := np.concatenate(parts, dtype=np.float64)).size:
+        return 0.0, 1.0
+    low, high = np.percentile(sample, _STRETCH_PERCENTILES)
+    if low == high:
+        low, high = sample.min(), sample.max()
+    is_unit_rgb = raster.values.dtype.kind == "f" and raster.n_bands == 3 and low >= 0
+    return (0.0, 1.0) if is_unit_rgb and 0.25 < high <= 1 else (low, high)
 
 
 def side_by_side(*pictures: ArrayLike) -> NDArray[np.uint8]:

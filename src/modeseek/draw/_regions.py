@@ -5,34 +5,43 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from modeseek._arrays import Array, ChannelAxis, as_labels, as_raster, cast_like
+from modeseek._arrays import Array, ChannelAxis, Raster, as_labels, as_raster, cast_like
+from modeseek._tiles import Tile, Tiling, look_up, paint
 from modeseek.draw._display import to_rgb8
-from modeseek.segmentation._measure import mean_values, number_labels
+from modeseek.segmentation._measure import as_label_grid, measure, number_labels
 
 # Lines thicken by a pixel on each side for this many pixels of side.
-_PIXELS_PER_THICKENING = 1000
+_PIXELS_PER_THICKENING, _MOST_THICKENINGS = 1000, 4
 
 
 def mean_colors(
     labels: ArrayLike, image: ArrayLike, *, channel_axis: ChannelAxis = "auto"
 ) -> Array:
     """`image` with each region at its mean value. Pixels labelled 0 are left as they are."""
-    raster = as_raster(image, channel_axis)
-    labels = as_labels(labels, raster.shape).reshape(raster.valid.shape)
-    numbers = number_labels(labels)[1]
-    means = cast_like(np.nan_to_num(mean_values(numbers, raster)), raster.values.dtype)
-    painted = means.take(numbers, axis=0)
-    untouched = (labels == 0) | ~raster.valid
-    painted[untouched] = raster.values[untouched]
-    return raster.restore(painted)
+    raster = as_raster(image, channel_axis, keep_lazy=True)
+    grid = as_label_grid(labels, raster)
+    measures = measure(grid, raster)
+    names, means = measures.names, cast_like(np.nan_to_num(measures.means), raster.values.dtype)
+
+    def fill(_tile: Tile, part: Array, window: Raster) -> Array:
+        own, numbers = number_labels(part)
+        painted = means.take(np.searchsorted(names, own), 0, mode="clip").take(numbers, axis=0)
+        untouched = (part == 0) | ~window.valid
+        painted[untouched] = window.values[untouched]
+        return painted
+
+    tiling = Tiling.for_reading(raster)
+    return raster.restore(
+        paint(fill, tiling, grid, raster, dtype=means.dtype, n_bands=raster.n_bands)
+    )
 
 
 def random_colors(labels: ArrayLike, *, random_state: int = 0) -> NDArray[np.uint8]:
     """An RGB picture with a colour for each region, and black for 0."""
-    names, numbers = number_labels(as_labels(labels))
+    names, numbers = number_labels(as_labels(labels, keep_lazy=True))
     palette = np.random.default_rng(random_state).integers(48, 256, (len(names), 3), np.uint8)
     palette[names == 0] = 0
-    return palette.take(numbers, axis=0)
+    return look_up(palette, numbers)
 
 
 def boundaries(
@@ -44,15 +53,21 @@ def boundaries(
     mask: ArrayLike | None = None,
 ) -> NDArray[np.uint8]:
     """An RGB picture of `image` with the regions outlined; in a volume, on each slice."""
-    picture = to_rgb8(image, channel_axis=channel_axis, mask=mask)
-    shape = picture.shape[:-1]
-    labels = as_labels(labels, shape)
-    line = np.zeros(shape, bool)
-    line[..., :-1] = labels[..., :-1] != labels[..., 1:]
-    line[..., :-1, :] |= labels[..., :-1, :] != labels[..., 1:, :]
-    for _ in range(math.isqrt(shape[-2] * shape[-1]) // _PIXELS_PER_THICKENING):
-        for view in (line, line.swapaxes(-1, -2)):
-            view[..., 1:] |= view[..., :-1]
-            view[..., :-1] |= view[..., 1:]
-    picture[line] = color
-    return picture
+    picture = as_raster(to_rgb8(image, channel_axis=channel_axis, mask=mask), -1, keep_lazy=True)
+    n_thickenings = math.isqrt(math.prod(picture.shape[-2:])) // _PIXELS_PER_THICKENING
+    n_thickenings = min(n_thickenings, _MOST_THICKENINGS)
+
+    def draw(tile: Tile, part: Array, pixels: Array) -> Array:
+        line = np.zeros(part.shape, bool)
+        line[..., :-1] = part[..., :-1] != part[..., 1:]
+        line[..., :-1, :] |= part[..., :-1, :] != part[..., 1:, :]
+        for _ in range(n_thickenings):
+            for view in (line, line.swapaxes(-1, -2)):
+                view[..., 1:] |= view[..., :-1]
+                view[..., :-1] |= view[..., 1:]
+        core = pixels[tile.inner].copy()
+        core[line[tile.inner]] = color
+        return core
+
+    tiling, grid = Tiling.for_reading(picture, n_thickenings + 1), as_label_grid(labels, picture)
+    return picture.restore(paint(draw, tiling, grid, picture.values, dtype=np.uint8, n_bands=3))

@@ -34,6 +34,8 @@ class Density(NamedTuple):
 
     planes: NDArray[float32]  # (depth, rows, band, padded columns), in quanta
     columns: int
+    corner: tuple[int, ...]  # of the box of pixels that climb
+    sides: tuple[int, ...]
     lanes: int  # LANES, unknown to the compiler
     n_bands: int  # these three are constants
     gaussian: int
@@ -46,7 +48,7 @@ class Density(NamedTuple):
 
 @kernel
 def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[float32]) -> None:
-    """Fill `shifts` with how far the value of each pixel from `start` on moves, in quanta."""
+    """Fill `shifts` with how far the values of the box's pixels from `start` on move, in quanta."""
     planes, n_bands = density.planes, density.n_bands
     origins = np.empty((_BATCH, 3), np.int64)
     # A state is (z, y, x) from the origin, then the bands.
@@ -54,8 +56,12 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
     sums = np.empty((_BATCH, 4 + (n_bands + 3) // 4 * 4), float32)
     moving = np.empty(_BATCH, np.uint64)
     squared_offsets = np.empty(planes.shape[1] + LANES, float32)
-    line, x = divmod(start, density.columns)
-    z, y = divmod(line, planes.shape[1])
+    (front, top, left), (_, rows, columns) = density.corner, density.sides
+    z, y, x = (
+        front + start // (rows * columns),
+        top + start // columns % rows,
+        left + start % columns,
+    )
     for first in range(0, len(shifts), _BATCH):
         n_pixels, n_moving = min(_BATCH, len(shifts) - first), 0
         for i in range(n_pixels):
@@ -67,8 +73,8 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
             moving[index(n_moving)] = i
             n_moving += states[i, 3] != float32(MASKED)
             x += 1
-            if x == density.columns:
-                z, y, x = (z + 1, 0, 0) if y + 1 == planes.shape[1] else (z, y + 1, 0)
+            if x == left + columns:
+                z, y, x = (z + 1, top, left) if y + 1 == top + rows else (z, y + 1, left)
 
         for _ in range(max_iter):
             n_states, n_moving = n_moving, 0

@@ -1,5 +1,6 @@
 """Perceptual colour spaces, in which equal distances look about equally different."""
 
+from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -7,21 +8,30 @@ import numpy as np
 from modeseek._arrays import Array, Raster, cast_like
 from modeseek._checks import check_choice
 from modeseek._parallel import run_chunks
+from modeseek.filtering._statistics import View
 
 ColorSpace: TypeAlias = Literal["lab", "luv"]
 
 _ROUNDING_SLACK = 0.01
 
 
+def choose_view(raster: Raster, color_space: ColorSpace | None) -> View | None:
+    """`from_rgb` as a view, or None if there is nothing to do. The image must suit the space."""
+    check_choice("color_space", color_space, (None, *get_args(ColorSpace)))
+    if color_space is None:
+        return None
+    if raster.n_bands != 3:
+        raise ValueError(f"color_space needs an RGB image, not one of {raster.n_bands} bands")
+    _white(raster.values.dtype)
+    return partial(from_rgb, color_space=color_space, n_jobs=1)
+
+
 def from_rgb(raster: Raster, color_space: ColorSpace | None, n_jobs: int | None) -> Raster:
     """An sRGB raster in CIE Lab or Luv, with L from 0 to 100; with no `color_space`, itself."""
-    check_choice("color_space", color_space, (None, *get_args(ColorSpace)))
     if color_space is None:
         return raster
     from skimage import color
 
-    if raster.n_bands != 3:
-        raise ValueError(f"color_space needs an RGB image, not one of {raster.n_bands} bands")
     convert = color.rgb2lab if color_space == "lab" else color.rgb2luv
     pixels, valid = raster.pixels, raster.valid.reshape(-1, 1)
     white, converted = _white(pixels.dtype), np.empty(pixels.shape, np.float32)

@@ -1,11 +1,15 @@
 """The public filter."""
 
+import functools
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array, ChannelAxis, Spacing, as_raster, cast_like
-from modeseek.filtering._color import ColorSpace, from_rgb, to_rgb
-from modeseek.filtering._modes import Kernel, choose_radii, find_modes
+from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster, cast_like, chunked_like
+from modeseek._tiles import Tile, Tiling, count_tile_pixels, crop, paint
+from modeseek.filtering._color import ColorSpace, choose_view, from_rgb, to_rgb
+from modeseek.filtering._modes import Kernel, Window, find_modes
 from modeseek.filtering._statistics import measure_values
 
 
@@ -30,7 +34,8 @@ def mean_shift_filter(
     Parameters
     ----------
     image : array
-        Grey, colour or many bands; flat or a volume; integer or float.
+        Grey, colour or many bands; flat or a volume; integer or float. A Dask array gives a Dask
+        array, with the same values whatever its chunks.
     spatial_radius : float, optional
         In pixels, or in the units of `spacing`. By default 7 pixels, or 3.5 in a volume.
     range_radius : float, optional
@@ -67,15 +72,34 @@ def mean_shift_filter(
     >>> mean_shift_filter(np.array([[10, 12, 14, 200, 204]]), 5, 20)
     array([[ 12,  12,  12, 202, 202]])
     """
-    source = as_raster(image, channel_axis, mask, spacing)
-    raster = from_rgb(source, color_space, n_jobs)
-    statistics = measure_values(raster)
-    spatial_radius, range_radius = choose_radii(
-        raster, statistics, spatial_radius, range_radius, kernel
+    source = as_raster(image, channel_axis, mask, spacing, keep_lazy=True)
+    view = choose_view(source, color_space)
+    measure = functools.cache(lambda: measure_values(source, view, n_jobs=n_jobs))
+    window = Window.choose(
+        source, spatial_radius, range_radius, kernel, max_iter, lambda: measure().range_radius
     )
+    # With a radius given, a lazy image is not read before its result is wanted.
+    origin = measure().centre if range_radius is None else None
+    # No path can leave such a margin, so tiles change nothing.
+    margins = [math.ceil(window.max_iter * radius) for radius in window.find_radii(source).tolist()]
+    tiling = Tiling.of(source.grid, count_tile_pixels(source.n_bands), margins, n_jobs=n_jobs)
+    job = functools.partial(_filter_tile, window, color_space, origin)
+    filtered = paint(
+        job,
+        tiling._replace(in_turn=True),
+        source,
+        dtype=source.values.dtype,
+        n_bands=source.n_bands,
+    )
+    return chunked_like(source.restore(filtered), image)
 
-    starts = raster.pixels
-    filtered = source.pixels.copy()
+
+def _filter_tile(
+    window: Window, color_space: ColorSpace | None, origin: Array | None, tile: Tile, source: Raster
+) -> Array:
+    raster = from_rgb(source, color_space, tile.n_jobs)
+    core = source.values[tile.inner].copy()
+    starts, filtered = crop(raster, tile.inner).pixels, core.reshape(-1, source.n_bands)
 
     def write(run: slice, shifts: Array) -> None:
         with np.errstate(invalid="ignore"):
@@ -87,17 +111,9 @@ def mean_shift_filter(
             moved = shifts.any(axis=1, keepdims=True)
             np.copyto(filtered[run], to_rgb(modes, color_space, filtered.dtype), where=moved)
 
-    find_modes(
-        raster,
-        statistics.centre,
-        write,
-        spatial_radius=spatial_radius,
-        range_radius=range_radius,
-        kernel=kernel,
-        max_iter=max_iter,
-        n_jobs=n_jobs,
-    )
-    return source.restore(filtered)
+    origin = measure_values(raster).centre if origin is None else origin
+    find_modes(raster, origin, window, write, box=tile.inner, n_jobs=tile.n_jobs)
+    return core
 
 
 def estimate_range_radius(
@@ -113,5 +129,5 @@ def estimate_range_radius(
     or 6% of the spread of the values if that is more. It scales with the values and ignores
     outliers. The parameters are those of `mean_shift_filter`.
     """
-    raster = from_rgb(as_raster(image, channel_axis, mask), color_space, n_jobs=None)
-    return measure_values(raster).range_radius
+    raster = as_raster(image, channel_axis, mask, keep_lazy=True)
+    return measure_values(raster, choose_view(raster, color_space)).range_radius

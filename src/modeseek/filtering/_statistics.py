@@ -1,11 +1,16 @@
 """Robust figures of an image's values, from which the range radius is chosen."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from modeseek._arrays import Array, Raster
+from modeseek._tiles import Tile, Tiling, count_valid, crop, gather
+
+View: TypeAlias = Callable[[Raster], Raster]
 
 _SAMPLE_SIZE = 8192
 _TAIL = 0.01
@@ -27,47 +32,78 @@ class ValueStatistics(NamedTuple):
         return max(margin * self.roughness, 0.06 * self.spread)
 
 
-def measure_values(raster: Raster) -> ValueStatistics:
-    """Measure a sample of the valid pixels. The spread is always above zero."""
-    pixels = raster.pixels
-    places, neighbours = _sample_pairs(raster.valid)
-    if len(places) == 0:
-        return ValueStatistics(np.zeros((1, raster.n_bands)), np.zeros(raster.n_bands), 1.0, 0.0)
-    sample = pixels.take(places, axis=0).astype(np.float64)
+def measure_values(
+    raster: Raster, view: View | None = None, *, cell: int = 1, n_jobs: int | None = None
+) -> ValueStatistics:
+    """Measure a sample of the valid pixels. The spread is always above zero.
+
+    The figures are those of ``view(raster)``, which is never made whole. A `view` works pixel by
+    pixel, or makes a pixel of each square of side `cell`.
+    """
+    tiling = Tiling.for_reading(raster, cell, cell=cell, n_jobs=n_jobs)
+    cells = np.array([1, cell, cell])
+    grid, n_valid = np.array(raster.grid) // cells, count_valid(raster)
+    n_bands = raster.n_bands
+    step = (n_valid / cell**2 / _SAMPLE_SIZE) ** (1 / max(int((grid > 1).sum()), 1))
+    # A thin mask can slip between the lines of the grid.
+    for spacing in (max(step, 1), 1) if n_valid else ():
+        lines = [_space_evenly(size, spacing) for size in grid]
+        parts = gather(partial(_sample_tile, lines, view, cells), tiling, raster)
+        if parts := [part for part in parts if part is not None and len(part[0])]:
+            break
+    else:
+        return ValueStatistics(np.zeros((1, n_bands)), np.zeros(n_bands), 1.0, 0.0)
+    sample, firsts, seconds = (
+        np.concatenate(rows, dtype=np.float64) for rows in zip(*parts, strict=True)
+    )
     ordered = np.sort(sample.T)
     low, centre, high = (_quantile(ordered, share) for share in (_TAIL, 0.5, 1 - _TAIL))
-    spread = _length(high - low)
+    spread = float(np.hypot.reduce(high - low, initial=0))
     if spread == 0:
-        spread = _typical_departure(pixels, raster.valid.ravel(), centre)
+        spread = _typical_departure(raster, view, tiling._replace(margins=(0, 0, 0)), centre)
     # Divided first, so that squares of very large or small values stay in range.
     with np.errstate(over="ignore"):
-        steps = pixels.take(neighbours[0], axis=0).astype(np.float64)
-        steps = (steps - pixels.take(neighbours[1], axis=0)) / spread
+        steps = (firsts - seconds) / spread
         squares = np.sort(np.einsum("ij,ij->i", steps, steps))
     roughness = spread * float(np.sqrt(_quantile(squares, 0.5))) if len(squares) else 0.0
     return ValueStatistics(sample, centre, spread, roughness)
 
 
-def _sample_pairs(valid: Array) -> tuple[Array, Array]:
-    """Flat indices of valid pixels on a mirror-symmetric grid, and of pairs of neighbours."""
-    long_axes = max(sum(size > 1 for size in valid.shape), 1)
-    step = max((np.count_nonzero(valid) / _SAMPLE_SIZE) ** (1 / long_axes), 1)
-    halves = [np.arange(0, size / 2, step).astype(np.intp) for size in valid.shape]
-    axes = [
-        np.union1d(half, size - 1 - half) for half, size in zip(halves, valid.shape, strict=True)
+def _space_evenly(size: int, step: float) -> Array:
+    """Indices that are the same counted from either end."""
+    half = np.arange(0, size / 2, step).astype(np.intp)
+    return np.union1d(half, size - 1 - half)
+
+
+def _sample_tile(
+    lines: list[Array], view: View | None, cells: Array, tile: Tile, window: Raster
+) -> tuple[Array, Array, Array] | None:
+    """The valid pixels where the lines cross, and the two ends of their links to neighbours."""
+    own = [
+        along[(along * cell >= core.start) & (along * cell < core.stop)] - seen.start // cell
+        for along, cell, core, seen in zip(lines, cells, tile.core, tile.window, strict=True)
     ]
-    found = np.nonzero(valid[np.ix_(*axes)])
-    coordinates = [axis[at] for axis, at in zip(axes, found, strict=True)]
-    if len(found[0]) == 0:  # a thin mask can slip between the lines of the grid
-        coordinates = list(np.nonzero(valid))
-    places = np.ravel_multi_index(coordinates, valid.shape)
-    pairs = []
-    for along, size, stride in zip(coordinates, valid.shape, valid.strides, strict=True):
+    if not all(map(len, own)):
+        return None
+    if view:
+        near = [
+            np.unique((along[:, None] + (-1, 0, 1)).clip(0, size - 1))
+            for along, size in zip(own, window.grid // cells, strict=True)
+        ]
+        picked = [(n[:, None] * c + np.arange(c)).ravel() for n, c in zip(near, cells, strict=True)]
+        window, own = view(crop(window, np.ix_(*picked))), list(map(np.searchsorted, near, own))
+    valid = window.valid
+    found = np.nonzero(valid[np.ix_(*own)])
+    coordinates = [along[at] for along, at in zip(own, found, strict=True)]
+    places, firsts, seconds = np.ravel_multi_index(coordinates, valid.shape), [], []
+    for axis, (along, size) in enumerate(zip(coordinates, valid.shape, strict=True)):
+        stride = math.prod(valid.shape[axis + 1 :])
         for inside, offset in ((along > 0, -stride), (along < size - 1, stride)):
             ours = places[inside]
-            ours = ours[valid.ravel()[ours + offset]]
-            pairs.append(np.stack([ours, ours + offset]))
-    return places, np.concatenate(pairs, axis=1)
+            firsts.append(ours[valid.ravel()[ours + offset]])
+            seconds.append(firsts[-1] + offset)
+    take = partial(window.pixels.take, axis=0)
+    return take(places), take(np.concatenate(firsts)), take(np.concatenate(seconds))
 
 
 def _quantile(ordered: Array, share: float) -> Array:
@@ -77,13 +113,20 @@ def _quantile(ordered: Array, share: float) -> Array:
     return ordered[..., rank if share <= 0.5 else last - rank]
 
 
-def _typical_departure(pixels: Array, valid: Array, background: Array) -> float:
+def _typical_departure(
+    raster: Raster, view: View | None, tiling: Tiling, background: Array
+) -> float:
     """For a few objects on a perfectly flat background, their median distance from it."""
-    objects = pixels[valid & (pixels != background).any(axis=1)]
-    if len(objects) == 0:
+
+    def tally(_tile: Tile, window: Raster) -> tuple[Array, Array]:
+        window = view(window) if view else window
+        objects = window.pixels[window.valid.ravel() & (window.pixels != background).any(axis=1)]
+        lengths = np.hypot.reduce(objects - background, axis=1, initial=0)
+        return np.unique(lengths, return_counts=True)
+
+    lengths, counts = map(np.concatenate, zip(*gather(tally, tiling, raster), strict=True))
+    if len(lengths) == 0:
         return 1.0
-    return float(np.median(np.hypot.reduce(objects - background, axis=1, initial=0)))
-
-
-def _length(vector: Array) -> float:
-    return float(np.hypot.reduce(vector, initial=0))
+    order, last = lengths.argsort(), counts.sum() - 1
+    middles = np.searchsorted(counts[order].cumsum(), [last // 2, (last + 1) // 2], "right")
+    return float(lengths[order[middles]].mean())

@@ -14,6 +14,7 @@ from modeseek._arrays import Array
 from modeseek._checks import OptionError, check_choice, check_count, check_positive
 from modeseek.cluster._base import RowEstimator, warn_unconverged
 from modeseek.cluster._blocks import Rows, find_largest
+from modeseek.cluster._chunks import map_rows
 from modeseek.cluster._sample import as_generator, draw_sample, list_counts, within_sample
 from modeseek.fuzzy._iteration import Form, Solver
 from modeseek.fuzzy._prototypes import Plan, fit_prototypes
@@ -104,7 +105,7 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         """Find the clusters. A weight of k is k copies of a row; `y` is ignored."""
         points, weights = self._read_training(X, sample_weight)
         self._fit(self._make_plan(), points, weights)
-        self.labels_, self.n_clusters_ = find_largest(self.memberships_), self.memberships_.shape[1]
+        self.labels_, self.n_clusters_ = _harden(self.memberships_), self.memberships_.shape[1]
         self.n_iter_ = self._model.fit.n_iter
         if not self._model.fit.converged and self.tol:
             warn_unconverged(f"the centres were still moving after max_iter={self.max_iter} steps")
@@ -117,11 +118,11 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's membership of each cluster."""
-        return self._find_memberships(self._read_new(X))
+        return self._share(self._read_new(X))
 
     def predict(self, X: ArrayLike) -> Array:
         """The cluster of each row."""
-        return find_largest(self.predict_proba(X))
+        return _harden(self.predict_proba(X))
 
     def _fit(self, plan: Plan, points: Array, weights: Array | None) -> None:
         self._fit_centres(*self._draw_sample(plan, points, weights), points, weights)
@@ -131,7 +132,11 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         self._model: Any = fit_prototypes(plan, sample, sample.like(points, weights))
         self.cluster_centers_ = sample.leave(self._model.fit.centres)
         self.objective_, self.validity_ = float(self._model.fit.objective), self._model.validity
-        self.memberships_ = self._find_memberships(points)
+        self.memberships_ = self._share(points)
+
+    def _share(self, points: Array) -> Array:
+        n_clusters = len(self._model.fit.centres)
+        return self._apply(type(self)._find_memberships, points, np.float64, n_clusters)
 
     def _find_memberships(self, points: Array) -> Array:
         return self._model.memberships(points)
@@ -163,6 +168,10 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
     def _has_collapsed(self) -> bool:
         if self.n_clusters_ == 1:
             return False
-        shares = self.memberships_[:: len(self.memberships_) // _CHECKED_ROWS + 1]
+        shares = np.asarray(self.memberships_[:: len(self.memberships_) // _CHECKED_ROWS + 1])
         crispness = (partition_coefficient(shares) * self.n_clusters_ - 1) / (self.n_clusters_ - 1)
         return crispness < _COLLAPSED or pdist(self._model.fit.centres).min() < _COINCIDENT
+
+
+def _harden(memberships: Array) -> Array:
+    return map_rows(lambda _, chunk: find_largest(chunk), memberships, np.intp)

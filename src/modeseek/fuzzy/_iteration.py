@@ -55,8 +55,8 @@ class Solver(NamedTuple):
         """The objective at `centres`, and the next ones."""
         n_dims = centres.shape[1]
         sums = sum_rows(
-            lambda a, b, sums: _sweep(rows, a, b, centres, self.form, sums, _NO_TABLE),
-            len(rows.points),
+            lambda part, a, b, sums: _sweep(part, a, b, centres, self.form, sums, _NO_TABLE),
+            rows,
             centres.size + len(centres) + 1,
             row_cost=centres.size / 4,
             n_jobs=self.n_jobs,

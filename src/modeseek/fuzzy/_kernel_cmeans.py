@@ -126,7 +126,7 @@ class KernelFuzzyCMeans(FuzzyCMeans):
             self.memberships_ = self._model.memberships(places)
         else:
             self._fit_shapes(plan, sample)
-            self.memberships_ = self._find_memberships(points)
+            self.memberships_ = self._share(points)
             pulls = (
                 self._find_memberships(sample.points) ** self.fuzziness * sample.weights[:, None]
             )
@@ -156,6 +156,10 @@ class KernelFuzzyCMeans(FuzzyCMeans):
             places = self._features.embed(chunk) if self._features else chunk
             shares[start : start + _CHUNK] = self._model.memberships(places)
         return shares
+
+    @property
+    def _takes_dask(self) -> bool:  # type: ignore[override]
+        return self.kernel != "precomputed"
 
     @property
     def _has_centres(self) -> bool:

@@ -1,12 +1,14 @@
 """An image together with what its file declares."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modeseek._arrays import Array, ChannelAxis, find_channel_axis
+from modeseek._arrays import Array, ChannelAxis, ends_in_channels, find_channel_axis, is_lazy
 
 # GeoTIFF tags, as (code, type, count, value).
 Placement: TypeAlias = tuple[tuple[int, int, int, Any], ...]
@@ -46,7 +48,7 @@ class LoadedImage:
     Attributes
     ----------
     pixels : array
-        Grey, RGB or many bands, without alpha.
+        Grey, RGB or many bands, without alpha. A Dask array if it was loaded lazily.
     channel_axis : int or None
         The axis of the bands, if any.
     spacing : tuple of float or None
@@ -86,12 +88,12 @@ class LoadedImage:
         """False where a pixel is wholly transparent or nodata; None if no pixel is."""
         if self.alpha is None and self.nodata is None:
             return None
-        mask = np.ones(self.bands_last.shape[:-1], bool) if self.alpha is None else self.alpha > 0
+        mask: Any = True if self.alpha is None else self.alpha > 0
         if self.nodata is not None:
             with np.errstate(over="ignore"):
                 bands = self.bands_last
-                mask &= ((bands != self.nodata) & (bands == bands)).any(axis=-1)
-        return None if mask.all() else mask
+                mask = mask & ((bands != self.nodata) & (bands == bands)).any(axis=-1)
+        return mask if is_lazy(mask) or not mask.all() else None
 
     def turned_upright(self, orientation: int) -> Self:
         """Undo an EXIF orientation. The bands must be last."""
@@ -115,14 +117,35 @@ class LoadedImage:
 
 def from_samples(samples: Array, alpha_band: int | None) -> LoadedImage:
     """An image from decoded samples with a last axis of bands, one of which may be alpha."""
-    alpha = None
+    alpha, lazy = None, is_lazy(samples)
     if alpha_band is not None:
         alpha, samples = samples[..., alpha_band].copy(), np.delete(samples, alpha_band, axis=-1)
-        if (alpha == full_scale(alpha.dtype)).all():
+        if not lazy and (alpha == full_scale(alpha.dtype)).all():
             alpha = None
-    if samples.shape[-1] == 1:
-        return LoadedImage(np.require(samples[..., 0], requirements=["C", "W"]), None, alpha=alpha)
-    return LoadedImage(np.require(samples, requirements=["C", "W"]), samples.ndim - 1, alpha=alpha)
+    axis = None if samples.shape[-1] == 1 else samples.ndim - 1
+    pixels = samples[..., 0] if axis is None else samples
+    return LoadedImage(pixels if lazy else np.require(pixels, None, ["C", "W"]), axis, alpha=alpha)
+
+
+def arrange_axes(
+    axes: str, shape: tuple[int, ...], read: Callable[[list[int], int], Array]
+) -> Array:
+    """Stored samples as an image or a volume with a last axis of bands, which `axes` call C or S.
+
+    `read` is first told the spatial shape and the count of bands.
+    """
+    bands = [at for at, axis in enumerate(axes) if axis in "CS"]
+    space = [at for at in range(len(axes)) if at not in bands]
+    sizes, n_bands = [shape[at] for at in space], math.prod(shape[at] for at in bands)
+    sizes = [size for size in sizes[:-2] if size > 1] + sizes[-2:]
+    if len(sizes) not in (2, 3):
+        raise ValueError(f"its shape {shape} is not that of an image or a volume; save one of them")
+    return read(sizes, n_bands).transpose(*space, *bands).reshape(*sizes, n_bands)
+
+
+def guess_space(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The spatial axes of an array that does not name them."""
+    return shape[:-1] if ends_in_channels(shape) else shape[-3:]
 
 
 def full_scale(dtype: np.dtype[Any]) -> int:

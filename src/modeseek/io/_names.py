@@ -6,7 +6,7 @@ from pathlib import Path
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".npy", ".png", ".tif", ".tiff", ".webp"}
-    | {".pbm", ".pgm", ".pnm", ".ppm", ".dcm", *NIFTI_SUFFIXES}
+    | {".pbm", ".pgm", ".pnm", ".ppm", ".dcm", ".zarr", *NIFTI_SUFFIXES}
 )
 
 
@@ -18,6 +18,11 @@ def suffix_of(path: Path) -> str:
 def stem_of(path: Path) -> str:
     """The name without `suffix_of`."""
     return path.name[: len(path.name) - len(suffix_of(path))]
+
+
+def is_zarr(path: Path) -> bool:
+    """Whether this is the folder of a Zarr array or group."""
+    return path.is_dir() and any((path / n).is_file() for n in ("zarr.json", ".zarray", ".zgroup"))
 
 
 def is_dicom(path: Path) -> bool:

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from modeseek._arrays import Array, ChannelAxis, check_size, find_channel_axis
-from modeseek._checks import MissingExtraError, check_count
-from modeseek.io._image import LoadedImage
-from modeseek.io._names import NIFTI_SUFFIXES, is_dicom, list_dicom, suffix_of
+from modeseek._arrays import Array, ChannelAxis, find_channel_axis
+from modeseek._checks import check_choice, check_count
+from modeseek.io._errors import decoding
+from modeseek.io._image import LoadedImage, guess_space
+from modeseek.io._names import NIFTI_SUFFIXES, is_dicom, is_zarr, list_dicom, suffix_of
 from modeseek.io._pictures import check_page, read_picture
+from modeseek.io._stored import Laziness, open_lazily, stays_stored
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -27,20 +29,25 @@ def read_image(path: PathLike, *, page: int = 0) -> Array:
     Parameters
     ----------
     path : path
-        A JPEG, PNG, TIFF, WebP, BMP, GIF, PNM, NPY, NIfTI or DICOM file, or a folder that holds
-        one DICOM series. Scans need the ``medical`` extra, and are in their real units.
+        A JPEG, PNG, TIFF, WebP, BMP, GIF, PNM, NPY, NIfTI or DICOM file, a Zarr store, or a folder
+        that holds one DICOM series. Scans need the ``medical`` extra, and are in their real units.
     page : int
         Which picture of an animation or a document, from 0.
     """
     return _decode(Path(path), page, keep_indices=False).pixels
 
 
-def load_image(path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "auto") -> LoadedImage:
+def load_image(
+    path: PathLike, *, page: int = 0, channel_axis: ChannelAxis = "auto", lazy: Laziness = False
+) -> LoadedImage:
     """`read_image`, with what the file declares: bands, mask, spacing and placement.
 
     `channel_axis` overrides the file, for an NPY array or a TIFF stack whose pages are bands.
+    With `lazy`, the pixels of a TIFF, Zarr or NPY file are a Dask array, and with "auto" only if
+    they are many. That needs the ``dask`` extra.
     """
-    image = _decode(Path(path), page, keep_indices=False)
+    check_choice("lazy", lazy, (False, True, "auto"))
+    image = _decode(Path(path), page, keep_indices=False, lazy=lazy)
     declared = image.channel_axis
     with reading(Path(path)):
         wanted = declared if channel_axis == "auto" else channel_axis
@@ -107,20 +114,25 @@ def turn_like(image: LoadedImage, like: LoadedImage | None, path: Path) -> Loade
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turn any failure to decode a file into a ValueError that names it."""
-    if not (path.is_dir() and list_dicom(path)):
+    """Check that a file is there, and name it in any failure to decode it."""
+    if not (is_zarr(path) or (path.is_dir() and list_dicom(path))):
         path.open("rb").close()  # a missing file stays an OSError
-    try:
+    with decoding(path):
         yield
-    except (MemoryError, MissingExtraError):
-        raise
-    except Exception as error:  # decoders report damage with every type of exception
-        raise ValueError(f"{path}: cannot be read: {str(error) or type(error).__name__}") from error
 
 
-def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
+def _map_npy(path: Path) -> AbstractContextManager[Any]:
+    return nullcontext(np.load(path, mmap_mode="r"))
+
+
+def _decode(path: Path, page: int, *, keep_indices: bool, lazy: Laziness = False) -> LoadedImage:
     check_count("page", page, least=0)
     with reading(path):
+        if is_zarr(path):
+            from modeseek.io._zarr import read_zarr
+
+            check_page(page, 1)
+            return read_zarr(path, lazy)
         if path.is_dir() or is_dicom(path):
             from modeseek.io._dicom import read_dicom
 
@@ -137,10 +149,11 @@ def _decode(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
             mapped = np.load(path, mmap_mode="r")
             if mapped.dtype.kind not in "buif" or mapped.ndim == 0:
                 raise ValueError(f"it holds {mapped.dtype} of shape {mapped.shape}, not an image")
-            check_size(mapped.shape[:3], 1)
+            if stays_stored(lazy, guess_space(mapped.shape), 1, mapped.dtype):
+                return LoadedImage(open_lazily(path, _map_npy), "auto")
             return LoadedImage(np.array(mapped), "auto")
         if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             from modeseek.io._tiff import read_tiff
 
-            return read_tiff(path, page, keep_indices=keep_indices)
+            return read_tiff(path, page, lazy, keep_indices=keep_indices)
         return read_picture(path, page, keep_indices=keep_indices)

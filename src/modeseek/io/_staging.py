@@ -8,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from modeseek._checks import import_extra
+from modeseek.io._names import is_zarr
+
+_UNWRITTEN = "cannot be written: "
 _open_folders: set[str] = set()
 
 
@@ -16,24 +20,39 @@ def staged(target: Path) -> Iterator[Path]:
     """A path of the same name as `target`, moved there if the block succeeds."""
     place = target.resolve()  # a link keeps pointing at the new contents
     try:
-        if place.exists() and not place.is_file():
+        if place.exists() and not (place.is_file() or _is_zarr_array(place)):
             raise OSError(errno.EISDIR, "it is a folder or a device, not a file")
         if place.exists() and not os.access(place, os.W_OK):
             raise OSError(errno.EACCES, "it is read-only")
         folder = tempfile.mkdtemp(prefix=".modeseek-", dir=place.parent)
     except OSError as error:
         reason = "its folder does not exist" if error.errno == errno.ENOENT else error.strerror
-        raise OSError(error.errno, f"cannot be written: {reason}", str(target)) from None
+        raise OSError(error.errno, f"{_UNWRITTEN}{reason}", str(target)) from None
     _open_folders.add(folder)
     try:
         draft = Path(folder, target.name)
         yield draft
-        if place.exists():
+        if place.exists() and draft.is_dir():  # a folder cannot be renamed over anything
+            place.replace(Path(folder, "replaced"))
+        elif place.exists():
             shutil.copymode(place, draft)
         draft.replace(place)
+    except OSError as error:
+        if type(error) is not OSError or not str(error.filename or folder).startswith(folder):
+            raise
+        # NumPy tells of a short write with no number.
+        reason = str(error.strerror or "the disk may be full").removeprefix(_UNWRITTEN)
+        raise OSError(error.errno, f"{_UNWRITTEN}{reason}", str(target)) from None
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         _open_folders.discard(folder)
+
+
+def _is_zarr_array(folder: Path) -> bool:
+    """A group may hold other work, and is never replaced."""
+    if folder.suffix.lower() != ".zarr" or not is_zarr(folder):
+        return False
+    return hasattr(import_extra("zarr", "dask").open(folder, mode="r"), "dtype")
 
 
 @contextmanager

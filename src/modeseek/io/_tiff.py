@@ -1,7 +1,10 @@
-"""TIFF: any depth, many bands, volumes and GeoTIFF. tifffile decodes; this interprets."""
+"""Reading TIFF: any depth, many bands, volumes and GeoTIFF. tifffile decodes; this interprets."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +12,22 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from modeseek._arrays import Array, cast_like, check_size, ends_in_channels
-from modeseek.io._image import LoadedImage, Placement, from_samples, full_scale
+from modeseek._arrays import Array, cast_like, ends_in_channels
+from modeseek._tiles import look_up
+from modeseek.io._geo import GEO_TAGS, PIXEL_SCALE
+from modeseek.io._image import LoadedImage, Placement, arrange_axes, from_samples, full_scale
 from modeseek.io._pictures import check_page, read_picture
+from modeseek.io._stored import Laziness, open_lazily, stays_stored
 
-_PIXEL_SCALE, _NODATA = 33550, 42113
-_GEO_TAGS = (_PIXEL_SCALE, 33922, 34264, 34735, 34736, 34737)
+NODATA = 42113
+
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _MICROMETRES = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _PLAIN_SERIES = ("generic", "uniform")
 
 
-def read_tiff(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
+def read_tiff(path: Path, page: int, lazy: Laziness, *, keep_indices: bool) -> LoadedImage:
     """One picture or volume of a TIFF file, upright."""
     with tifffile.TiffFile(path) as tiff:
         _check_complete(tiff)
@@ -31,9 +37,9 @@ def read_tiff(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
         header = picture.keyframe
         if not _is_understood(header):
             return read_picture(path, header.index, keep_indices=keep_indices)
-        samples = _read_bands_last(picture)
+        samples = _read_bands_last(picture, path, page, lazy)
         image = _interpret(samples, header, keep_indices=keep_indices)
-        text = header.tags.valueof(_NODATA)
+        text = header.tags.valueof(NODATA)
         nodata = None if text is None else float(str(text).replace(",", "."))
         if nodata is not None and header.photometric in (
             PHOTOMETRIC.PALETTE,
@@ -50,32 +56,6 @@ def read_tiff(path: Path, page: int, *, keep_indices: bool) -> LoadedImage:
             n_pages=len(pictures),
         )
         return image.turned_upright(header.tags.valueof("Orientation", 1))
-
-
-def write_tiff(path: Path, samples: Array, image: LoadedImage) -> None:
-    """Write `samples`, with bands last and then any alpha, as `image` describes them."""
-    n_bands = image.bands_last.shape[-1]
-    extras = [EXTRASAMPLE.UNSPECIFIED] * (0 if n_bands == 3 else n_bands - 1)
-    extras += [] if image.alpha is None else [EXTRASAMPLE.UNASSALPHA]
-    tags: list[Any] = [(*tag, True) for tag in image.placement]
-    if image.nodata is not None:
-        tags.append((_NODATA, "s", 0, f"{image.nodata:.17g}", True))
-    metadata: dict[str, Any] = {"axes": "ZYX"[4 - samples.ndim :] + "S" * (samples.shape[-1] > 1)}
-    if image.spacing:
-        metadata["pixel_spacing"] = list(image.spacing)
-    tifffile.imwrite(
-        path,
-        samples[..., 0] if samples.shape[-1] == 1 else samples,
-        photometric="rgb" if n_bands == 3 else "minisblack",
-        planarconfig="contig" if samples.shape[-1] > 1 else None,
-        extrasamples=extras or None,
-        compression="zlib",
-        compressionargs={"level": 1},
-        bigtiff=samples.nbytes > 2**32 - 2**25,
-        iccprofile=image.icc_profile,
-        extratags=tags,
-        metadata=metadata,
-    )
 
 
 def _check_complete(tiff: Any) -> None:
@@ -110,20 +90,32 @@ def _is_understood(header: Any) -> bool:
     return header.photometric <= PHOTOMETRIC.SEPARATED
 
 
-def _read_bands_last(picture: Any) -> Array:
-    sizes = dict(zip(picture.axes, picture.shape, strict=True))
-    bands = [at for at, axis in enumerate(picture.axes) if axis in "CS"]
-    space = [at for at in range(len(picture.axes)) if at not in bands]
-    shape = [picture.shape[at] for at in space]
-    if picture.axes[0] == "Q" and not bands and ends_in_channels(shape):
+def _read_bands_last(picture: Any, path: Path, page: int, lazy: Laziness) -> Array:
+    def read(space: list[int], n_bands: int) -> Array:
+        if stays_stored(lazy, space, n_bands, picture.dtype):
+            return open_lazily(path, partial(_open_picture, page))
+        return picture.asarray()
+
+    axes = picture.axes
+    if axes[0] == "Q" and not {"C", "S"} & set(axes) and ends_in_channels(picture.shape):
         # Given no description, tifffile saves (rows, columns, bands) as a page for each row.
-        bands.append(space.pop())
-        shape.pop()
-    shape = [size for size in shape[:-2] if size > 1] + shape[-2:]
-    if len(shape) > 3:
-        raise ValueError(f"its axes {sizes} are more than an image or a volume; save one of them")
-    check_size(shape, sizes.get("C", 1) * sizes.get("S", 1))
-    return picture.asarray().transpose(*space, *bands).reshape(*shape, -1)
+        axes = axes[:-1] + "C"
+    return arrange_axes(axes, picture.shape, read)
+
+
+@contextmanager
+def _open_picture(page: int, path: Path) -> Iterator[Any]:
+    """As an array from which any box can be read."""
+    import zarr
+
+    with tifffile.TiffFile(path) as tiff:
+        picture = _list_pictures(tiff)[page]
+        if (offset := getattr(picture, "dataoffset", None)) is not None:  # maybe one huge strip
+            yield np.memmap(path, tiff.byteorder + picture.dtype.char, "r", offset, picture.shape)
+            return
+        levels = {"level": 0} if hasattr(picture, "levels") else {}
+        with picture.aszarr(maxworkers=1, **levels) as store:
+            yield zarr.open(store, mode="r")
 
 
 def _interpret(samples: Array, header: Any, *, keep_indices: bool) -> LoadedImage:
@@ -141,7 +133,7 @@ def _interpret(samples: Array, header: Any, *, keep_indices: bool) -> LoadedImag
     if header.photometric == PHOTOMETRIC.PALETTE:
         palette = header.colormap.T
         palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
-        return replace(image, pixels=palette[pixels], channel_axis=pixels.ndim)
+        return replace(image, pixels=look_up(palette, pixels), channel_axis=pixels.ndim)
     if header.photometric == PHOTOMETRIC.MINISWHITE:
         bits = header.bitspersample
         pixels = (2**bits - 1 if bits > 1 and pixels.dtype.kind == "u" else white) - pixels
@@ -155,7 +147,7 @@ def _interpret(samples: Array, header: Any, *, keep_indices: bool) -> LoadedImag
 
 
 def _read_spacing(tiff: Any, header: Any, page: int, ndim: int) -> tuple[float, ...] | None:
-    if (scale := header.tags.valueof(_PIXEL_SCALE)) is not None:
+    if (scale := header.tags.valueof(PIXEL_SCALE)) is not None:
         steps = [abs(scale[1]), abs(scale[0])]
     elif tiff.is_imagej and {"spacing", "unit"} & tiff.imagej_metadata.keys():
         steps = [
@@ -174,5 +166,5 @@ def _read_spacing(tiff: Any, header: Any, page: int, ndim: int) -> tuple[float, 
 
 
 def _read_placement(header: Any) -> Placement:
-    tags = (header.tags.get(code) for code in _GEO_TAGS)
+    tags = (header.tags.get(code) for code in GEO_TAGS)
     return tuple((tag.code, int(tag.dtype), tag.count, tag.value) for tag in tags if tag)

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import as_labels, cast_like
+from modeseek._arrays import MAX_PIXELS, as_labels, cast_like, is_lazy
 from modeseek.io._image import LoadedImage, full_scale
 from modeseek.io._names import NIFTI_SUFFIXES, suffix_of
 from modeseek.io._pictures import write_picture
 from modeseek.io._read import PathLike
 from modeseek.io._staging import staged
 
-ARRAY_SUFFIXES = (".tif", ".tiff", ".npy", *NIFTI_SUFFIXES)  # which hold anything
+_STREAMED_SUFFIXES = (".tif", ".tiff", ".zarr")
+ARRAY_SUFFIXES = (*_STREAMED_SUFFIXES, ".npy", *NIFTI_SUFFIXES)  # which hold anything
 LABEL_SUFFIXES = (".png", *ARRAY_SUFFIXES)
 PICTURE_SUFFIXES = (*LABEL_SUFFIXES, ".jpg", ".jpeg", ".webp", ".bmp")
 
@@ -21,16 +22,21 @@ PICTURE_SUFFIXES = (*LABEL_SUFFIXES, ".jpg", ".jpeg", ".webp", ".bmp")
 def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
     """Save an image in the format that the suffix names, or say why it does not fit.
 
-    Nothing is rescaled. TIFF, NPY and NIfTI hold any image; PNG holds flat grey or RGB of 8 or 16
-    bits; JPEG, WebP and BMP hold 8 bits. A `LoadedImage` brings what its file declared.
+    Nothing is rescaled. TIFF, Zarr, NPY and NIfTI hold any image; PNG holds flat grey or RGB of 8
+    or 16 bits; JPEG, WebP and BMP hold 8 bits. A `LoadedImage` brings what its file declared.
+    A Dask array is streamed to tiled TIFF or to Zarr, and is loaded for the other formats.
     """
     path = Path(path)
     suffix = check_suffix(path, PICTURE_SUFFIXES)
     if not isinstance(image, LoadedImage):
-        image = LoadedImage(np.asarray(image), "auto")
+        image = LoadedImage(image if is_lazy(image) else np.asarray(image), "auto")
     if suffix != ".npy" and image.pixels.dtype == bool:
         image = replace(image, pixels=image.pixels * np.uint8(255))
     check_fits(path, image)
+    check_streams(path, image)
+    if suffix not in _STREAMED_SUFFIXES:
+        alpha = None if image.alpha is None else np.asarray(image.alpha)
+        image = replace(image, pixels=np.asarray(image.pixels), alpha=alpha)
     with staged(path) as draft:
         if suffix == ".npy":
             with draft.open("wb") as file:
@@ -45,8 +51,12 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
         if image.alpha is not None:
             opacity = image.alpha * (full_scale(samples.dtype) / full_scale(image.alpha.dtype))
             samples = np.concatenate([samples, cast_like(opacity, samples.dtype)[..., None]], -1)
-        if suffix in ARRAY_SUFFIXES:
-            from modeseek.io._tiff import write_tiff
+        if suffix == ".zarr":
+            from modeseek.io._zarr import write_zarr
+
+            write_zarr(draft, samples, image)
+        elif suffix in ARRAY_SUFFIXES:
+            from modeseek.io._tiff_write import write_tiff
 
             write_tiff(draft, samples, image)
         else:
@@ -54,11 +64,11 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
 
 
 def write_labels(path: PathLike, labels: ArrayLike, *, like: LoadedImage | None = None) -> None:
-    """Save labels as PNG, TIFF, NPY or NIfTI, in the narrowest unsigned type that holds them.
+    """Save labels as PNG, TIFF, Zarr, NPY or NIfTI, in the narrowest unsigned type for them.
 
-    TIFF and NIfTI take the spacing and the place of the image `like`.
+    TIFF, Zarr and NIfTI take the spacing and the place of the image `like`.
     """
-    path, labels = Path(path), as_labels(labels)
+    path, labels = Path(path), as_labels(labels, keep_lazy=True)
     largest = int(labels.max())
     if check_suffix(path, LABEL_SUFFIXES) == ".png" and largest > 2**16 - 1:
         raise ValueError(
@@ -81,7 +91,7 @@ def lossless_suffix(image: LoadedImage) -> str:
     """The suffix that holds all of `image`: NIfTI's for a scan, or else PNG's, or else TIFF's."""
     if image.geometry:
         return ".nii.gz"
-    needs_tags = image.placement or image.nodata is not None
+    needs_tags = image.placement or image.nodata is not None or is_lazy(image.pixels)
     return ".tif" if needs_tags or find_misfit(".png", image) else ".png"
 
 
@@ -97,6 +107,12 @@ def check_fits(path: Path, image: LoadedImage) -> None:
     if misfit := find_misfit(suffix_of(path), image):
         better = lossless_suffix(image)
         raise ValueError(f"{path.name}: {path.suffix} cannot hold {misfit}; use {better}")
+
+
+def check_streams(path: Path, image: LoadedImage) -> None:
+    """Refuse a format that is written whole, for an image that is too large to be loaded."""
+    if suffix_of(path) not in _STREAMED_SUFFIXES and image.bands_last[..., 0].size > MAX_PIXELS:
+        raise ValueError(f"{path.name}: an image of this size must be written as .tif or .zarr")
 
 
 def find_misfit(suffix: str, image: LoadedImage) -> str | None:

@@ -100,12 +100,14 @@ class GaussianMixture(Mixture):
     def bic(self, X: ArrayLike) -> float:
         """The Bayesian information criterion on these rows. Low is good."""
         logs = self.score_samples(X)
-        return self._count_parameters(self.n_components_) * math.log(len(logs)) - 2 * logs.sum()
+        return self._count_parameters(self.n_components_) * math.log(len(logs)) - 2 * float(
+            logs.sum()
+        )
 
     def aic(self, X: ArrayLike) -> float:
         """Akaike's information criterion on these rows. Low is good."""
         logs = self.score_samples(X)
-        return 2 * self._count_parameters(self.n_components_) - 2 * logs.sum()
+        return 2 * self._count_parameters(self.n_components_) - 2 * float(logs.sum())
 
     def _fit(
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
@@ -223,6 +225,8 @@ def _split_k_means(fixed: Constraints, count: int, random: np.random.Generator) 
         scalings.append(scaled)
     splits = (split_at(find_k_means(rows, count, random), rows) for rows in scalings)
     starts = [Gaussians.from_posteriors(fixed, sample, split) for split in splits]
+    if len(starts) == 1:
+        return starts[0]
     return max(starts, key=lambda start: run_em(start, sample, _TRIAL_STEPS, 0).likelihood)
 
 

@@ -66,15 +66,17 @@ class Gaussians(NamedTuple):
 
     def expect(self, rows: Rows) -> tuple[float, Array]:
         count, n_dims = self.means.shape
-        terms, mass = self._find_terms(), rows.mass
+        terms = self._find_terms()
         sums = sum_rows(
-            lambda a, b, sums: _add_moments(rows, a, b, terms, sums),
-            len(rows.points),
+            lambda part, a, b, sums: _add_moments(part, a, b, terms, sums),
+            rows,
             count * (n_dims + 1) ** 2 + 1,
             row_cost=count * (n_dims + 1) ** 2 / 8,
             n_jobs=self.fixed.n_jobs,
         )
-        return sums[-1] / mass, sums[:-1].reshape(count, n_dims + 1, -1) / mass
+        moments = sums[:-1].reshape(count, n_dims + 1, -1)
+        mass = moments[:, -1, -1].sum()
+        return sums[-1] / mass, moments / mass
 
     def maximise(self, moments: Array) -> "Gaussians":
         """From the moments of (x - mean, 1), of which only the lower triangle is filled."""

@@ -51,6 +51,8 @@ class HillDown(ClusterMixin, RowEstimator):
     array([0, 0, 0, 1, 1])
     """
 
+    _takes_dask = False
+
     def __init__(
         self, n_clusters: int | Literal["auto"] = "auto", *, bandwidth: float | None = None
     ) -> None:

@@ -1,6 +1,7 @@
 """What the mixture estimators share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -47,15 +48,15 @@ class Mixture(DensityMixin, RowEstimator, ABC):
 
     def predict(self, X: ArrayLike) -> Array:
         """Each row's likeliest component, by Bayes' rule."""
-        return self._label(self._read_new(X))
+        return self._apply(Mixture._label, self._read_new(X))
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's posterior probability of each component."""
-        return self._evaluate(X)[1]
+        return self._evaluate(X, lambda _, posteriors: posteriors, by_component=True)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """The log of the mixture's density at each row."""
-        return self._evaluate(X)[0]
+        return self._evaluate(X, lambda logs, _: logs, by_component=False)
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """The mean of `score_samples`."""
@@ -63,8 +64,7 @@ class Mixture(DensityMixin, RowEstimator, ABC):
 
     def component_densities(self, X: ArrayLike) -> Array:
         """Each component's density at each row, times its weight. A row sums to the mixture's."""
-        logs, posteriors = self._evaluate(X)
-        return np.exp(logs)[:, None] * posteriors
+        return self._evaluate(X, lambda logs, p: np.exp(logs)[:, None] * p, by_component=True)
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """Rows drawn from the mixture, and the component of each."""
@@ -90,11 +90,18 @@ class Mixture(DensityMixin, RowEstimator, ABC):
     def _keep(self, outcome: Outcome, points: Array) -> None:
         self._components, self.lower_bound_, self.n_iter_, self.converged_ = outcome
         self.weights_: Array = self._components.weights
-        self.n_components_, self.labels_ = len(self.weights_), self._label(points)
+        self.n_components_, self.labels_ = len(self.weights_), self._apply(Mixture._label, points)
 
-    def _evaluate(self, X: ArrayLike) -> tuple[Array, Array]:
-        points = self._read_new(X)
-        return self._components.evaluate(points)
+    def _evaluate(
+        self, X: ArrayLike, read: Callable[[Array, Array], Array], *, by_component: bool
+    ) -> Array:
+        """What `read` makes of the log densities and the posteriors."""
+        return self._apply(
+            lambda mixture, points: read(*mixture._components.evaluate(points)),
+            self._read_new(X),
+            np.float64,
+            self.n_components_ if by_component else None,
+        )
 
     def _label(self, points: Array) -> Array:
         chunks = (points[start : start + _CHUNK] for start in range(0, len(points), _CHUNK))

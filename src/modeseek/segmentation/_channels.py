@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 
 from modeseek._arrays import Array, Raster
-from modeseek.filtering._statistics import measure_values
+from modeseek.filtering._statistics import ValueStatistics
 
 # A linear fit to Lab over photographs. Being linear, it needs no black or white level.
 _RGB_TO_LAB = np.array([[0.111, 0.251, 0.038], [0.365, -0.555, 0.190], [0.170, 0.335, -0.505]])
@@ -15,12 +15,8 @@ _MAX_COLOUR_AXES = 7
 _WILDEST = 400.0
 
 
-def to_channels(raster: Raster, *, like: Raster | None = None, is_lab: bool = False) -> Array:
-    """(channel, depth, rows, columns), brightness first. A grey image has no other channel.
-
-    The contrast is measured on `like`, if it is given.
-    """
-    statistics = measure_values(like or raster)
+def to_channels(raster: Raster, statistics: ValueStatistics, *, is_lab: bool = False) -> Array:
+    """(channel, depth, rows, columns), brightness first, at the contrast that was measured."""
     if is_lab:
         axes = np.eye(3) * _LAB_SPREAD
     elif raster.n_bands == 3:
@@ -34,8 +30,12 @@ def to_channels(raster: Raster, *, like: Raster | None = None, is_lab: bool = Fa
     np.clip(channels, -_WILDEST, _WILDEST, out=channels)
     if not raster.valid.all():
         channels[:, ~raster.valid.ravel()] = 0
-    has_colour = len(channels) > 1 and np.abs(channels[1:]).max() > 1
-    return channels[: None if has_colour else 1].reshape(-1, *raster.valid.shape)
+    return channels.reshape(-1, *raster.grid)
+
+
+def has_colour(channels: Array) -> bool:
+    """False for a grey image, however many bands it is stored in."""
+    return len(channels) > 1 and bool(np.abs(channels[1:]).max() > 1)
 
 
 def _principal_axes(sample: Array, spread: float) -> Array:

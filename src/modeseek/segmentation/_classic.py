@@ -10,7 +10,9 @@ from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._graph import Labels, Table
 
 
-class _Regions(NamedTuple):
+class Regions(NamedTuple):
+    """Sizes, sums of values and neighbours, as regions are joined."""
+
     numbers: Labels  # the present label of each original one
     sizes: Array
     sums: Table
@@ -37,6 +39,13 @@ class _Regions(NamedTuple):
             graph.contract(self.pairs, numbers)[0],
         )
 
+    def absorbed(self, min_size: int) -> Self:
+        """With each small region given to its closest neighbour, until none is left."""
+        regions = self
+        while len(chosen := _choose_absorbers(regions, min_size)):
+            regions = regions.joined(chosen)
+        return regions
+
 
 def link_modes(modes: Array, valid: Array, tolerance: float, n_jobs: int | None) -> Labels:
     """Join neighbouring pixels whose modes, one to a row, are nearer than `tolerance`."""
@@ -50,12 +59,10 @@ def link_modes(modes: Array, valid: Array, tolerance: float, n_jobs: int | None)
 
 def simplify(labels: Labels, values: Array, *, fuse_within: float, min_size: int) -> Labels:
     """Fuse neighbours with close mean `values`, then give each small region to its closest."""
-    regions = _Regions.of(labels, values)
+    regions = Regions.of(labels, values)
     while fuse_within and (close := regions.gaps() < fuse_within**2).any():
         regions = regions.joined(regions.pairs[close])
-    while len(chosen := _choose_absorbers(regions, min_size)):
-        regions = regions.joined(chosen)
-    return graph.relabel(regions.numbers, labels)
+    return graph.relabel(regions.absorbed(min_size).numbers, labels)
 
 
 @kernel
@@ -68,7 +75,7 @@ def _squared_gaps(sizes: Table, sums: Table, pairs: Labels) -> Table:
     return gaps
 
 
-def _choose_absorbers(regions: _Regions, min_size: int) -> Labels:
+def _choose_absorbers(regions: Regions, min_size: int) -> Labels:
     """Pair regions under `min_size` with their closest neighbours."""
     closest = np.zeros(len(regions.sizes), np.int32)
     is_tied = np.zeros(len(regions.sizes), bool)

@@ -8,7 +8,8 @@ from modeseek._arrays import Array, ChannelAxis, Raster, as_raster
 from modeseek._checks import check_positive
 from modeseek.filtering._blur import blur
 from modeseek.segmentation._channels import CONTRAST
-from modeseek.segmentation._leaves import Climb, filter_to_channels
+from modeseek.segmentation._leaves import filter_to_channels
+from modeseek.segmentation._standard import Climb
 
 _LOW_THRESHOLD = 0.5  # of the high one
 # Texture is to be flattened, so the range is wider than the filter's own.

@@ -10,6 +10,7 @@ from modeseek._arrays import Array, Raster
 from modeseek._jit import index, kernel
 from modeseek.filtering._blur import blur
 from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._classic import Regions
 from modeseek.segmentation._graph import Labels, Table
 from modeseek.segmentation._leaves import Leaves
 
@@ -30,10 +31,22 @@ class Evidence(NamedTuple):
     pairs: Labels
     borders: Table
 
+    def joined(self, numbers: Labels) -> "Evidence":
+        """The evidence once each region has the label that `numbers` gives it."""
+        count = int(numbers.max())
+        histograms = np.zeros((count + 1, self.histograms.shape[1]), float32)
+        graph.add_rows(numbers, self.histograms, histograms)
+        pairs, fates = graph.contract(self.pairs, numbers)
+        borders = graph.sum_rows(fates, self.borders, len(pairs))[1:]
+        return Evidence(graph.sum_rows(numbers, self.regions, count), histograms, pairs, borders)
 
-def gather_evidence(leaves: Leaves, channels: Array) -> Evidence:
-    """Describe the leaves by `channels`, which are at the reduced size."""
-    labels, reduced, reduction = leaves
+
+def gather_evidence(leaves: Leaves, channels: Array, seams: Labels) -> tuple[Evidence, Array]:
+    """Describe the leaves by `channels`, which are at the reduced size.
+
+    `seams` are more pairs of neighbouring pixels. A row of the table of borders follows for each.
+    """
+    labels, reduced = leaves.labels, leaves.reduced
     activity = _slope(blur(channels[0], 0.6, reduced), reduced)
     texture = np.log(activity + float32(0.5))
     sizes = graph.count_pixels(labels)
@@ -42,10 +55,25 @@ def gather_evidence(leaves: Leaves, channels: Array) -> Evidence:
 
     pairs, sides = graph.find_borders(labels)
     pairs, fates = graph.contract(pairs, np.arange(len(sizes), dtype=np.int32))
-    faces = _describe_faces(leaves, sides, channels, activity, texture)
-    borders = np.hstack([graph.sum_rows(fates, face[:, None], len(pairs))[1:] for face in faces])
-    regions[:, BLUR] = sizes * _find_blur(regions, pairs, borders[:, FACES], reduction.factor)
-    return Evidence(regions, histograms, pairs, borders)
+    borders, seam_faces = [], []
+    for faces in _describe_faces(leaves, np.r_[sides, seams], channels, activity, texture):
+        borders.append(graph.sum_rows(fates, faces[:, None], len(pairs))[1:])
+        seam_faces.append(faces[len(fates) :].astype(float32))
+    return Evidence(regions, histograms, pairs, np.hstack(borders)), np.column_stack(seam_faces)
+
+
+def gather_means(labels: Labels, values: Array) -> Evidence:
+    """Only sizes, sums of `values` and neighbours, which is all that the classic method uses."""
+    _, sizes, sums, pairs = Regions.of(labels, values)
+    regions = np.column_stack([np.zeros((len(sizes), VALUES)), sums])
+    regions[:, SIZE] = sizes
+    return Evidence(regions, np.empty((len(sizes), 0), float32), pairs, np.empty((len(pairs), 0)))
+
+
+def drop_colour(evidence: Evidence) -> Evidence:
+    """Only what is known of brightness and texture."""
+    regions, histograms = evidence.regions[:, : VALUES + 1], evidence.histograms[:, : 2 * BINS]
+    return evidence._replace(regions=regions.copy(), histograms=histograms.copy())
 
 
 def _describe_regions(
@@ -97,8 +125,9 @@ def _describe_faces(
     yield np.log(step + float32(0.3))
 
 
-def _find_blur(regions: Table, pairs: Labels, faces: Array, pixel_width: int) -> Array:
-    """Thin regions whose value lies between their neighbours', as a drawn line's does not."""
+def mark_blur(evidence: Evidence, pixel_width: int) -> Evidence:
+    """Mark thin regions whose value lies between their neighbours', as a drawn line's does not."""
+    regions, pairs, faces = evidence.regions, evidence.pairs, evidence.borders[:, FACES]
     means, count = regions[:, VALUES:] / regions[:, [SIZE]].clip(1), len(regions) - 1
     a, b = pairs.T.copy()
     pulls = means[b] - means[a]
@@ -106,7 +135,9 @@ def _find_blur(regions: Table, pairs: Labels, faces: Array, pixel_width: int) ->
     net_pulls = graph.sum_rows(a, pulls, count) - graph.sum_rows(b, pulls, count)
     perimeters = np.bincount(pairs.ravel(), faces.repeat(2), count + 1)
     is_thin = 2 * regions[:, SIZE] < _BLUR_THICKNESS * pixel_width * perimeters
-    return is_thin & (np.linalg.norm(net_pulls, axis=1) < perimeters / 2)
+    is_between = np.linalg.norm(net_pulls, axis=1) < perimeters / 2
+    regions[:, BLUR] = regions[:, SIZE] * (is_thin & is_between)
+    return evidence
 
 
 def _slope(grid: Array, like: Raster) -> Array:

@@ -10,9 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, is_lazy
 from modeseek._jit import helper, index, kernel
 from modeseek._parallel import run_chunks
+from modeseek._tiles import look_up
 
 Labels: TypeAlias = NDArray[np.int32]
 Table: TypeAlias = NDArray[np.float64]
@@ -25,7 +26,7 @@ def label_connected(
 
     `are_alike` is given two runs of flat indices, and says which of those pairs are joined.
     """
-    strides = np.array(valid.strides)
+    strides = valid[0].size, valid.shape[2], 1
     links = np.zeros((3, valid.size), bool)
 
     def compare(start: int, stop: int) -> None:
@@ -40,6 +41,23 @@ def label_connected(
     _join_linked(valid, links, parents)
     number_roots(parents)
     return parents[1:].reshape(valid.shape)
+
+
+def label_pieces(labels: Array) -> Labels:
+    """Number the connected pieces of each label but 0, in raster order."""
+    flat = labels.ravel()
+    return label_connected(labels != 0, lambda these, those: flat[these] == flat[those], 1)
+
+
+@kernel
+def find_firsts(labels: Labels) -> Array:
+    """The flat index at which each of labels in raster order first appears."""
+    flat = labels.ravel()
+    firsts, count = np.empty(flat.max(), np.int64), 0
+    for place in range(len(flat)):
+        if flat[place] > count:
+            firsts[count], count = place, count + 1
+    return firsts
 
 
 @kernel
@@ -104,6 +122,8 @@ def renumber_joined(n_regions: int, pairs: Labels) -> Labels:
 
 def relabel(numbers: Labels, labels: Labels) -> Labels:
     """``numbers[labels]``, without NumPy's 64-bit copy of the labels."""
+    if is_lazy(labels):
+        return look_up(numbers, labels)
     return _look_up(numbers, labels.ravel()).reshape(labels.shape)
 
 

@@ -9,13 +9,14 @@ from modeseek._jit import kernel
 from modeseek.filtering._color import ColorSpace
 from modeseek.filtering._modes import DEFAULT_RADIUS, Kernel
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import to_channels
 from modeseek.segmentation._cost import Extent, Weights
-from modeseek.segmentation._evidence import Evidence, gather_evidence
+from modeseek.segmentation._evidence import Evidence
 from modeseek.segmentation._graph import Labels
-from modeseek.segmentation._leaves import LEAVES, Climb, Leaves, find_leaves
+from modeseek.segmentation._leaves import LEAVES, Plan
 from modeseek.segmentation._merge import Merges, merge_regions
+from modeseek.segmentation._patches import find_regions
 from modeseek.segmentation._scale import REFERENCE_PIXELS, automatic_scale
+from modeseek.segmentation._standard import Climb
 
 DEFAULT_LEVEL = 0.5
 
@@ -116,12 +117,12 @@ def build_hierarchy(raster: Raster, climb: Climb, scale: float | None) -> Region
     """`region_hierarchy` of a checked image."""
     leaves, evidence, extent = describe_leaves(raster, climb, scale)
     merges = merge_regions(evidence, extent, Weights())
-    return RegionHierarchy(leaves.labels.reshape(raster.shape), merges)
+    return RegionHierarchy(raster.restore_grid(leaves), merges)
 
 
 def describe_leaves(
     raster: Raster, climb: Climb, scale: float | None
-) -> tuple[Leaves, Evidence, Extent]:
+) -> tuple[Labels, Evidence, Extent]:
     """The leaves, what is known of them, and what to measure them against."""
     if scale is None:
         scale = reduction = automatic_scale(raster)
@@ -133,11 +134,11 @@ def describe_leaves(
             reduction = min(reduction, check_count("min_size", climb.min_size, least=0) ** 0.5 / 2)
     else:
         scale = reduction = min(max(check_positive("scale", scale), 1e-3), 1e6)
-    leaves = find_leaves(raster, climb, LEAVES, reduction)
-    channels = to_channels(leaves.reduced, is_lab=climb.color_space is not None)
+    leaves, evidence = find_regions(raster, Plan.of(raster, climb, LEAVES, reduction))
+    assert evidence is not None
     ndim = len(raster.shape)
     extent = Extent(ndim, (scale * REFERENCE_PIXELS**0.5) ** ndim)
-    return leaves, gather_evidence(leaves, channels), extent
+    return leaves, evidence, extent
 
 
 def check_cut(level: float | None, n_regions: int | None) -> None:

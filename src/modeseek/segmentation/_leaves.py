@@ -1,41 +1,27 @@
-"""Mean-shift regions of a raster: the classic result, and the leaves of the hierarchy."""
+"""Mean-shift regions of a raster, or of a window of one: the classic result, and the leaves."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy import float32
 
 from modeseek._arrays import Array, Raster
-from modeseek._checks import check_count
-from modeseek._parallel import run_chunks
-from modeseek.filtering._color import ColorSpace, from_rgb
-from modeseek.filtering._modes import Kernel, choose_radii, find_modes, quantise
-from modeseek.filtering._statistics import measure_values
+from modeseek._checks import check_count, check_positive
+from modeseek._tiles import Tiling, count_tile_pixels
+from modeseek.filtering._modes import Window, find_modes
+from modeseek.filtering._statistics import ValueStatistics, measure_values
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import to_channels
+from modeseek.segmentation._channels import has_colour, to_channels
 from modeseek.segmentation._classic import link_modes, simplify
 from modeseek.segmentation._graph import Labels
-from modeseek.segmentation._scale import Reduction
+from modeseek.segmentation._scale import Reduction, choose_factor
+from modeseek.segmentation._standard import Climb, Standard
 
 _DEFAULT_MIN_SIZE = 20
-# Values are first rounded to this part of the range radius, so that the same picture in other
-# units is the same array from then on. It is irrational so that no value falls on a tie.
-_QUANTA_PER_RADIUS = 10 * math.pi
 # Neighbours' modes are linked within this share of the range radius. More leaks along ramps.
 _LINK = 0.08
-
-
-class Climb(NamedTuple):
-    """The caller's options for finding regions."""
-
-    spatial_radius: float | None = None
-    range_radius: float | None = None
-    min_size: int | None = None
-    kernel: Kernel = "flat"
-    color_space: ColorSpace | None = None
-    max_iter: int | None = None
-    n_jobs: int | None = None
+# A tile sees this many radii past its core, and always enough cells for the widest blur.
+_MARGIN_RADII, _LEAST_MARGIN = 3, 10
 
 
 class Style(NamedTuple):
@@ -57,89 +43,104 @@ class Leaves(NamedTuple):
     labels: Labels
     reduced: Raster
     reduction: Reduction
+    statistics: ValueStatistics  # of the whole reduced image
+    values: Array  # a row for each pixel at full size, by which regions were compared
+    fuse_within: float
 
 
-def find_leaves(raster: Raster, climb: Climb, style: Style, scale: float) -> Leaves:
-    """Climb on `raster` reduced by about `scale`, and join the pixels into connected regions."""
-    n_jobs = climb.n_jobs
-    full, climb = standardise(raster, climb)
-    reduction = Reduction.of(full, scale)
-    reduced, cell_size = reduction.reduce(full), reduction.factor**2
-    min_size = _DEFAULT_MIN_SIZE * cell_size if climb.min_size is None else climb.min_size
-    min_size = check_count("min_size", min_size, least=0)
-    if climb.spatial_radius is not None:
-        climb = climb._replace(spatial_radius=climb.spatial_radius / reduction.factor)
+class Plan(NamedTuple):
+    """What is settled for a whole image before any tile is worked on."""
 
-    modes, reach = _find_modes(reduced, climb, style.range_share, style.max_iter)
+    climb: Climb  # in quanta and in reduced pixels
+    style: Style
+    standard: Standard
+    factor: int
+    min_size: int
+    tiling: Tiling
+    statistics: ValueStatistics | None  # a lone tile measures itself
+
+    @classmethod
+    def of(cls, raster: Raster, climb: Climb, style: Style, scale: float) -> Self:
+        """To climb on `raster` reduced by about `scale`."""
+        factor = choose_factor(raster, scale)
+        min_size = _DEFAULT_MIN_SIZE * factor**2 if climb.min_size is None else climb.min_size
+        min_size = check_count("min_size", min_size, least=0)
+        if climb.spatial_radius is not None:
+            radius = check_positive("spatial_radius", climb.spatial_radius)
+            climb = climb._replace(spatial_radius=radius / factor)
+        radii = _choose_window(raster, climb, style, 1.0).find_radii(raster)
+        least = max(_LEAST_MARGIN, 2 * min_size ** (1 / len(raster.shape)) / factor)
+        margins = [factor * math.ceil(max(_MARGIN_RADII * r, least)) for r in radii.tolist()]
+        # A reduced pixel costs less memory, and a volume's margins cost more time.
+        share = 1.5 if factor > 1 else 0.5 if len(raster.shape) == 2 else 1
+        n_pixels = share * count_tile_pixels(raster.n_bands)
+        tiling = Tiling.of(raster.grid, n_pixels, margins, cell=factor, n_jobs=climb.n_jobs)
+
+        standard, statistics = Standard.of(raster, climb), None
+        if tiling.counts != (1, 1, 1):
+
+            def reduce(part: Raster) -> Raster:
+                return Reduction.of(part, factor).reduce(standard.apply(part, 1))
+
+            statistics = measure_values(raster, reduce, cell=factor, n_jobs=climb.n_jobs)
+        climb = climb._replace(range_radius=standard.range_radius)
+        return cls(climb, style, standard, factor, min_size, tiling, statistics)
+
+
+def find_leaves(window: Raster, plan: Plan, n_jobs: int | None) -> Leaves:
+    """Climb on the reduced `window`, and join its pixels into connected regions."""
+    full = plan.standard.apply(window, n_jobs)
+    reduction = Reduction.of(full, plan.factor)
+    reduced = reduction.reduce(full)
+    statistics = plan.statistics or measure_values(reduced)
+    modes, reach = _find_modes(reduced, statistics, plan.climb, plan.style, n_jobs)
     labels = link_modes(modes, reduced.valid, _LINK * reach, n_jobs)
-    fusion, least = style.fusion * reach, min_size // cell_size
+    fusion, least = plan.style.fusion * reach, plan.min_size // plan.factor**2
     labels = simplify(labels, modes, fuse_within=fusion, min_size=least)
-    if reduction.factor > 1:
-        voted = reduction.enlarge(labels, modes, full, reach, n_jobs).ravel()
-        labels = graph.label_connected(full.valid, lambda a, b: voted[a] == voted[b], n_jobs)
-        labels = simplify(labels, full.pixels, fuse_within=0, min_size=min_size)
-    return Leaves(labels, reduced, reduction)
+    if plan.factor == 1:
+        return Leaves(labels, reduced, reduction, statistics, modes, fusion)
+    labels = graph.label_pieces(reduction.enlarge(labels, modes, full, reach, n_jobs))
+    labels = simplify(labels, full.pixels, fuse_within=0, min_size=plan.min_size)
+    return Leaves(labels, reduced, reduction, statistics, full.pixels, fusion)
 
 
 def filter_to_channels(raster: Raster, climb: Climb, range_share: float, max_iter: int) -> Array:
     """The pixels' modes as brightness and colours, at the contrast of the unfiltered image."""
-    standard, climb = standardise(raster, climb)
-    modes, _ = _find_modes(standard, climb, range_share, max_iter)
-    filtered = standard._replace(values=modes.reshape(standard.values.shape))
-    return to_channels(filtered, like=standard)
+    standard = Standard.of(raster, climb)
+    quanta, climb = (
+        standard.apply(raster, climb.n_jobs),
+        climb._replace(range_radius=standard.range_radius),
+    )
+    statistics, style = measure_values(quanta), Style(range_share, 0, max_iter)
+    modes, _ = _find_modes(quanta, statistics, climb, style, climb.n_jobs)
+    channels = to_channels(quanta._replace(values=modes.reshape(quanta.values.shape)), statistics)
+    return channels if has_colour(channels) else channels[:1]
+
+
+def _choose_window(raster: Raster, climb: Climb, style: Style, estimated_range: float) -> Window:
+    return Window.choose(
+        raster,
+        climb.spatial_radius,
+        climb.range_radius,
+        climb.kernel,
+        style.max_iter if climb.max_iter is None else climb.max_iter,
+        lambda: style.range_share * estimated_range,
+    )
 
 
 def _find_modes(
-    raster: Raster, climb: Climb, range_share: float, max_iter: int
+    raster: Raster, statistics: ValueStatistics, climb: Climb, style: Style, n_jobs: int | None
 ) -> tuple[Array, float]:
     """A row for each pixel's mode, and the range radius of a flat kernel that reaches as far."""
-    statistics, kernel = measure_values(raster), climb.kernel
-    spatial_radius, range_radius = choose_radii(
-        raster, statistics, climb.spatial_radius, climb.range_radius, kernel
+    window, modes = (
+        _choose_window(raster, climb, style, statistics.range_radius),
+        np.empty_like(raster.pixels),
     )
-    if climb.range_radius is None:
-        range_radius *= range_share
-    modes = np.empty_like(raster.pixels)
     find_modes(
         raster,
         statistics.centre,
+        window,
         lambda run, shifts: np.add(raster.pixels[run], shifts, out=modes[run]),
-        spatial_radius=spatial_radius,
-        range_radius=range_radius,
-        kernel=kernel,
-        max_iter=max_iter if climb.max_iter is None else climb.max_iter,
-        n_jobs=climb.n_jobs,
+        n_jobs=n_jobs,
     )
-    return modes, range_radius * (2 if kernel == "gaussian" else 1)
-
-
-def standardise(raster: Raster, climb: Climb) -> tuple[Raster, Climb]:
-    """`raster` about its median in whole quanta, as float32, and `climb` in those units."""
-    raster = from_rgb(raster, climb.color_space, climb.n_jobs)
-    if raster.n_bands > 3:
-        raster = _drop_constant_bands(raster)
-    statistics = measure_values(raster)
-    _, radius = choose_radii(raster, statistics, climb.spatial_radius, climb.range_radius, "flat")
-    quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
-    pixels, valid, centre = raster.pixels, raster.valid.ravel(), statistics.centre[:, None]
-    quanta: Array = np.empty(pixels.shape, float32)
-
-    def fill(start: int, stop: int) -> None:
-        run = slice(start, stop)
-        quantise(pixels[run].T, valid[run], centre, quantum, out=quanta[run].T)
-
-    run_chunks(fill, len(pixels), item_cost=20 * raster.n_bands, n_jobs=climb.n_jobs)
-    if climb.range_radius is not None:
-        climb = climb._replace(range_radius=min(radius / quantum, 1e15))
-    return raster._replace(values=quanta.reshape(raster.values.shape)), climb
-
-
-def _drop_constant_bands(raster: Raster) -> Raster:
-    """So that RGB with an opaque fourth band is still taken for RGB."""
-    sample = measure_values(raster).sample
-    varies = np.ptp(sample, axis=0) > 0
-    for band in np.flatnonzero(~varies):
-        varies[band] = ((raster.values[..., band] != sample[0, band]) & raster.valid).any()
-    if varies.all() or not varies.any():
-        return raster
-    return raster._replace(values=raster.values.compress(varies, axis=-1))
+    return modes, window.range_radius * (2 if window.kernel == "gaussian" else 1)

@@ -1,12 +1,30 @@
 """Sizes, places and mean values of labelled regions."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array, ChannelAxis, Raster, as_labels, as_raster
+from modeseek._arrays import Array, ChannelAxis, Raster, as_labels, as_raster, is_lazy
 from modeseek._jit import index, kernel
 from modeseek._parallel import run_chunks
+from modeseek._tiles import Tile, Tiling, total
 from modeseek.segmentation._graph import Labels, Table, add_rows
+
+
+class Measures(NamedTuple):
+    """A row for each label that is used, in order. Places are (x, y, z)."""
+
+    names: Array
+    sums: Table  # of 1, of the place, of 1 where a pixel is valid, and of each band there
+    lows: Array
+    highs: Array
+
+    @property
+    def means(self) -> Table:
+        """Of each band, over the valid pixels; NaN where there are none."""
+        with np.errstate(invalid="ignore"):
+            return self.sums[:, 5:] / self.sums[:, [4]]
 
 
 def measure_regions(
@@ -24,59 +42,82 @@ def measure_regions(
     >>> table["area"], table["mean_0"]
     (array([2, 1]), array([15., 90.]))
     """
-    raster = as_raster(image, channel_axis)
-    names, numbers = number_labels(as_labels(labels, raster.shape))
-    areas = np.bincount(numbers.ravel())
-    sums = np.zeros((len(names), 3), np.int64)
-    lows, highs = np.full_like(sums, numbers.size), np.zeros_like(sums)
-    _measure_places(numbers.reshape(raster.valid.shape), sums, lows, highs)
-    rows = np.flatnonzero((areas > 0) & (names != 0))
-    axes = list(enumerate("xyz"[: len(raster.shape)]))
-    extents = ("width", "height", "depth")
-    means = mean_values(numbers, raster)[rows]
+    raster = as_raster(image, channel_axis, keep_lazy=True)
+    found = measure(as_label_grid(labels, raster), raster)
+    names, sums, lows, highs = found = Measures(*(part[found.names != 0] for part in found))
+    axes, extents = list(enumerate("xyz"[: len(raster.shape)])), ("width", "height", "depth")
     return {
-        "label": names[rows],
-        "area": areas[rows],
-        **{f"centroid_{name}": sums[rows, axis] / areas[rows] for axis, name in axes},
-        **{name: lows[rows, axis] for axis, name in axes},
-        **{extents[axis]: highs[rows, axis] - lows[rows, axis] + 1 for axis, _ in axes},
-        **{f"mean_{band}": means[:, band] for band in range(raster.n_bands)},
+        "label": names,
+        "area": sums[:, 0].astype(np.int64),
+        **{f"centroid_{name}": sums[:, 1 + axis] / sums[:, 0] for axis, name in axes},
+        **{name: lows[:, axis] for axis, name in axes},
+        **{extents[axis]: highs[:, axis] - lows[:, axis] + 1 for axis, _ in axes},
+        **{f"mean_{band}": means for band, means in enumerate(found.means.T)},
     }
+
+
+def as_label_grid(labels: ArrayLike, raster: Raster) -> Array:
+    """Checked labels, laid out like the raster's pixels, and lazy only if it is."""
+    checked = as_labels(labels, raster.shape, keep_lazy=is_lazy(raster.values))
+    return checked if checked.ndim == 3 else checked[None]
+
+
+def measure(labels: Array, raster: Raster) -> Measures:
+    """Of each label in a grid, 0 included."""
+    return total(_measure_tile, Tiling.for_reading(raster), labels, raster, combine=_merge)
 
 
 def number_labels(labels: Array) -> tuple[Array, Labels]:
     """Labels as indices into their names, so that their table is no larger than the image."""
     largest = int(labels.max())
     if largest <= labels.size:
-        return np.arange(largest + 1), np.require(labels, np.int32, ["C", "W"])
-    names, numbers = np.unique(labels, return_inverse=True)
+        numbers = labels if is_lazy(labels) else np.require(labels, np.int32, ["C", "W"])
+        return np.arange(largest + 1), numbers
+    names, numbers = np.unique(np.asarray(labels), return_inverse=True)
     return names, np.ascontiguousarray(numbers, np.int32)
 
 
-def mean_values(labels: Labels, raster: Raster) -> Table:
-    """The mean of each band over the valid pixels of each label; NaN where there are none."""
-    groups, valid = labels.ravel(), raster.valid.ravel()
-    pixels = raster.pixels
-    spare = int(groups.max()) + 1
-    if not valid.all():
-        groups = np.where(valid, groups, np.int32(spare))
-    sums = np.zeros((spare + 1, raster.n_bands))
+def _measure_tile(tile: Tile, labels: Array, raster: Raster) -> Measures:
+    names, numbers = number_labels(labels)
+    sums = np.zeros((len(names), 5), np.int64)
+    lows, highs = np.full((len(names), 3), numbers.size), np.zeros((len(names), 3), np.int64)
+    _measure_places(numbers, raster.valid, sums, lows, highs)
+    groups, pixels, bands = (
+        numbers.ravel(),
+        raster.pixels,
+        np.zeros((len(names) + 1, raster.n_bands)),
+    )
+    if not raster.valid.all():
+        groups = np.where(raster.valid.ravel(), groups, np.int32(len(names)))
 
     def add(start: int, stop: int) -> None:
-        add_rows(groups[start:stop], pixels[start:stop].astype(np.float64), sums)
+        add_rows(groups[start:stop], pixels[start:stop].astype(np.float64), bands)
 
     run_chunks(add, len(pixels), item_cost=50 * raster.n_bands, n_jobs=1)
-    with np.errstate(invalid="ignore"):
-        return (sums / np.bincount(groups, minlength=spare + 1)[:, None])[:spare]
+    used, corner = np.flatnonzero(sums[:, 0]), tile.corner[::-1]
+    sums[:, 1:4] += sums[:, :1] * corner
+    return Measures(
+        names[used], np.c_[sums[used], bands[used]], lows[used] + corner, highs[used] + corner
+    )
+
+
+def _merge(first: Measures, second: Measures) -> Measures:
+    names, *parts = map(np.concatenate, zip(first, second, strict=True))
+    order = names.argsort(kind="stable")
+    names, starts = np.unique(names[order], return_index=True)
+    ways = zip((np.add, np.minimum, np.maximum), parts, strict=True)
+    return Measures(names, *(way.reduceat(part[order], starts) for way, part in ways))
 
 
 @kernel
-def _measure_places(labels: Labels, sums: Array, lows: Array, highs: Array) -> None:
+def _measure_places(labels: Labels, valid: Array, sums: Array, lows: Array, highs: Array) -> None:
     for z in range(labels.shape[0]):
         for y in range(labels.shape[1]):
             for x in range(labels.shape[2]):
                 label = index(labels[z, y, x])
+                sums[label, 0] += 1
+                sums[label, 4] += valid[z, y, x]
                 for axis, place in enumerate((x, y, z)):
-                    sums[label, axis] += place
+                    sums[label, 1 + axis] += place
                     lows[label, axis] = min(lows[label, axis], place)
                     highs[label, axis] = max(highs[label, axis], place)

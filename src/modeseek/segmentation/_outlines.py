@@ -1,13 +1,17 @@
 """Regions as polygons that follow the edges of their pixels, so that they tile without gaps."""
 
-from typing import NamedTuple
+import itertools
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array, as_labels
+from modeseek._arrays import Array, as_labels, is_lazy
+from modeseek._checks import import_extra
 from modeseek._jit import kernel
-from modeseek.segmentation._graph import Labels, label_connected
+from modeseek._tiles import Tile, Tiling, count_tile_pixels, gather
+from modeseek.segmentation._graph import Labels, label_pieces
 
 
 class Outline(NamedTuple):
@@ -29,12 +33,13 @@ def region_outlines(labels: ArrayLike) -> list[Outline]:
     >>> region_outlines([[0, 5, 5]])[0].exterior.tolist()
     [[1, 0], [3, 0], [3, 1], [1, 1], [1, 0]]
     """
-    labels = as_labels(labels)
+    labels = as_labels(labels, keep_lazy=True)
     if labels.ndim != 2:
         raise ValueError(f"outlines are drawn on flat images, not on shape {labels.shape}")
-    flat = labels.ravel()
-    valid = (flat != 0).reshape(1, *labels.shape)
-    pieces = np.pad(label_connected(valid, lambda a, b: flat[a] == flat[b], None)[0], 1)
+    if is_lazy(labels):
+        tiling = Tiling.of((1, *labels.shape), count_tile_pixels(1))
+        return _dissolve(gather(_outline_tile, tiling, labels[None]), tiling)
+    pieces = np.pad(label_pieces(np.ascontiguousarray(labels[None]))[0], 1)
     n_level_edges = 2 * np.count_nonzero(pieces[1:] != pieces[:-1])
     # A ring has two corners for each level side, and one more to close it.
     corners = np.empty((2 * n_level_edges + n_level_edges // 2, 2), np.int32)
@@ -50,6 +55,40 @@ def region_outlines(labels: ArrayLike) -> list[Outline]:
         else:
             outlines[piece - 1].holes.append(ring)
     return outlines
+
+
+def _outline_tile(tile: Tile, labels: Array) -> list[Outline]:
+    corner = tile.corner[:0:-1].astype(np.int32)
+    return [
+        Outline(label, exterior + corner, [hole + corner for hole in holes])
+        for label, exterior, holes in region_outlines(labels[0])
+    ]
+
+
+def _dissolve(tiles: list[list[Outline]], tiling: Tiling) -> list[Outline]:
+    """Join the pieces that the seams have cut."""
+    shapely = import_extra("shapely", "dask")
+    outlines, cut = [], defaultdict(list)
+    rows, columns = (set(cuts[1:-1]) for cuts in tiling.cuts[1:])
+    for piece in itertools.chain(*tiles):
+        xs, ys = np.array([piece.exterior.min(axis=0), piece.exterior.max(axis=0)]).T.tolist()
+        if columns.isdisjoint(xs) and rows.isdisjoint(ys):
+            outlines.append(piece)
+        else:
+            cut[piece.label].append(shapely.Polygon(piece.exterior, piece.holes))
+    for label, parts in cut.items():
+        for whole in shapely.get_parts(shapely.orient_polygons(shapely.union_all(parts))):
+            exterior, *holes = map(_keep_corners, [whole.exterior, *whole.interiors])
+            outlines.append(Outline(label, exterior, holes))
+    return sorted(outlines, key=lambda piece: piece.exterior[0, ::-1].tolist())
+
+
+def _keep_corners(ring: Any) -> Array:
+    """Closed, from its top left corner."""
+    points = np.array(ring.coords, np.int32)[:-1]
+    corners = points[(np.roll(points, 1, axis=0) != np.roll(points, -1, axis=0)).all(axis=1)]
+    first = np.lexsort(corners.T)[0]
+    return np.r_[corners[first:], corners[: first + 1]]
 
 
 @kernel

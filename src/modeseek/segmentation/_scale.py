@@ -9,6 +9,7 @@ from numpy import float32
 from modeseek._arrays import Array, Raster
 from modeseek._jit import index, kernel
 from modeseek._parallel import run_chunks
+from modeseek._tiles import count_valid
 from modeseek.segmentation._graph import Labels
 
 # The size, 481 x 321, at which the hierarchy's constants hold.
@@ -21,8 +22,14 @@ _SHORTEST_REDUCED_SIDE = 64
 def automatic_scale(raster: Raster) -> float:
     """How many pixels, along an axis, stand for one of a reference photograph."""
     ndim = len(raster.shape)
-    side = np.count_nonzero(raster.valid) ** (1 / ndim)
+    side = count_valid(raster) ** (1 / ndim)
     return float(np.clip(side / math.sqrt(REFERENCE_PIXELS), *_SCALE_LIMITS))
+
+
+def choose_factor(raster: Raster, scale: float) -> int:
+    """The whole number of pixels across a cell. A volume is not reduced."""
+    most = min(raster.shape) // _SHORTEST_REDUCED_SIDE if len(raster.shape) == 2 else 1
+    return max(min(round(scale), most), 1)
 
 
 class Reduction(NamedTuple):
@@ -33,11 +40,9 @@ class Reduction(NamedTuple):
     column_cells: Array
 
     @classmethod
-    def of(cls, raster: Raster, scale: float) -> Self:
-        """Cells about `scale` pixels wide. A volume is not reduced."""
-        most = min(raster.shape) // _SHORTEST_REDUCED_SIDE if len(raster.shape) == 2 else 1
-        factor = max(min(round(scale), most), 1)
-        sizes = raster.valid.shape[1:]
+    def of(cls, raster: Raster, factor: int) -> Self:
+        """Cells about `factor` pixels wide."""
+        sizes = raster.grid[1:]
         cells = ((2 * np.arange(n) + 1) * round(n / factor) // (2 * n) for n in sizes)
         return cls(factor, *cells)
 

@@ -4,13 +4,15 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import ChannelAxis, Spacing, as_raster
+from modeseek._arrays import ChannelAxis, Spacing, as_raster, chunked_like
 from modeseek._checks import OptionError, check_choice, check_positive
 from modeseek.filtering._color import ColorSpace
 from modeseek.filtering._modes import Kernel
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._hierarchy import build_hierarchy, check_cut
-from modeseek.segmentation._leaves import CLASSIC, Climb, find_leaves
+from modeseek.segmentation._leaves import CLASSIC, Plan
+from modeseek.segmentation._patches import find_regions
+from modeseek.segmentation._standard import Climb
 
 
 def mean_shift_segment(
@@ -61,6 +63,7 @@ def mean_shift_segment(
     -------
     array of int32
         Labels from 1 in raster order, and 0 for masked pixels. Pixels connect through faces.
+        A Dask array is worked through at once, and gives the same labels as a Dask array.
 
     See Also
     --------
@@ -78,13 +81,17 @@ def mean_shift_segment(
     """
     check_choice("method", method, ("hierarchy", "classic"))
     check_cut(level, n_regions)
-    raster = as_raster(image, channel_axis, mask, spacing)
-    climb = Climb(spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs)
-    if method == "hierarchy":
-        return build_hierarchy(raster, climb, scale).cut(level, n_regions=n_regions)
-    if level is not None or n_regions is not None:
+    if method == "classic" and (level is not None or n_regions is not None):
         raise OptionError(
             "method 'classic' has no hierarchy to cut at a level or a number of regions"
         )
-    scale = 1 if scale is None else check_positive("scale", scale)
-    return find_leaves(raster, climb, CLASSIC, scale).labels.reshape(raster.shape)
+    raster = as_raster(image, channel_axis, mask, spacing, keep_lazy=True)
+    climb = Climb(spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs)
+    if method == "hierarchy":
+        labels = build_hierarchy(raster, climb, scale).cut(level, n_regions=n_regions)
+    else:
+        scale = 1 if scale is None else check_positive("scale", scale)
+        labels = raster.restore_grid(
+            find_regions(raster, Plan.of(raster, climb, CLASSIC, scale))[0]
+        )
+    return chunked_like(labels, image, raster.channel_axis)

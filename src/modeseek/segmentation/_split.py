@@ -15,7 +15,8 @@ from modeseek.cluster._space import Frame
 from modeseek.cluster._tree import build_tree
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._graph import Labels
-from modeseek.segmentation._leaves import Climb, filter_to_channels
+from modeseek.segmentation._leaves import filter_to_channels
+from modeseek.segmentation._standard import Climb
 
 # Two parts are one object unless the neck between them is under this share of the thinner.
 _NECK = 0.9

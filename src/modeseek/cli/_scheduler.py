@@ -1,0 +1,90 @@
+"""Where a command's work runs: on this machine's threads, or on a Dask cluster."""
+
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from modeseek._checks import import_extra
+from modeseek._parallel import count_threads
+from modeseek.cli._console import collect_notices, say
+from modeseek.cli._job import Job
+from modeseek.io._staging import scratch_folder
+
+_TIMEOUT = 10  # seconds
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client, to which all Dask arrays go within the block."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_TIMEOUT)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = "nothing answers there" if isinstance(error, OSError) else error
+        raise ValueError(f"cannot reach a Dask scheduler at {address}: {cause}") from None
+    with client:
+        if not client.nthreads():
+            say(f"waiting for a worker to join the scheduler at {address}")
+            client.wait_for_workers(1)
+        with tell_failures():
+            yield client
+
+
+@contextmanager
+def tell_failures() -> Iterator[None]:
+    """Turn the ways in which a cluster gives up into errors that a command reports."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        yield
+    except distributed.KilledWorker:
+        raise ValueError("workers keep dying on this work; they may need more memory") from None
+    except (
+        CancelledError,
+        distributed.client.FutureCancelledError,
+        distributed.client.ClosedClientError,
+    ):
+        raise ValueError("the scheduler has gone, or has cancelled the work") from None
+
+
+def limit_threads(n_jobs: int | None) -> Any:
+    """A context in which Dask uses so many threads on this machine."""
+    dask = sys.modules.get("dask")
+    return dask.config.set(num_workers=count_threads(n_jobs)) if dask else ExitStack()
+
+
+def work_remotely(client: Any, work: Callable[[Job], str], job: Job) -> str:
+    """Send an image to a worker and write what comes back, so that it needs none of our files."""
+    with tell_failures():
+        sent = replace(job, draft=None)  # type: ignore[arg-type]
+        report, notices, files = client.submit(_work_in_scratch, work, sent, pure=False).result()
+    for notice in notices:
+        say(notice)
+    for (name, suffix, inner), contents in files.items():
+        path = job.draft(name, suffix) / inner
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents)
+    return report
+
+
+def _work_in_scratch(
+    work: Callable[[Job], str], job: Job
+) -> tuple[str, list[str], dict[tuple[str, str, Path], bytes]]:
+    with scratch_folder() as folder, collect_notices() as notices:
+        drafts: dict[tuple[str, str], Path] = {}
+
+        def draft(name: str, suffix: str) -> Path:
+            suffix = job.suffixes.get(name, suffix)
+            return drafts.setdefault((name, suffix), folder / f"{name}{suffix}")
+
+        report = work(replace(job, draft=draft))
+        files = {
+            (*key, file.relative_to(path)): file.read_bytes()
+            for key, path in drafts.items()
+            for file in (path.rglob("*") if path.is_dir() else [path])  # Zarr is a folder
+            if file.is_file()
+        }
+    return report, notices, files

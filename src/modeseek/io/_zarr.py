@@ -1,0 +1,103 @@
+"""Zarr arrays, alone or as the full size of an OME-Zarr image."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modeseek._arrays import Array, is_lazy
+from modeseek._checks import import_extra
+from modeseek.io._geo import MapPlace
+from modeseek.io._image import LoadedImage, arrange_axes, from_samples, guess_space
+from modeseek.io._stored import Laziness, Stored, open_lazily, stays_stored, store_lazily
+
+_BAND_NAMES = ("c", "channel", "channels", "band", "bands", "rgb")
+_CHUNKS = {2: (1024, 1024), 3: (64, 128, 128)}
+
+
+def read_zarr(path: Path, lazy: Laziness) -> LoadedImage:
+    """Axes that have names say which holds the bands."""
+    node = import_extra("zarr", "dask").open(path, mode="r")
+    inner, names, steps = ("", None, None) if hasattr(node, "dtype") else _find_image(node)
+    array = node[inner] if inner else node
+    if array.dtype.kind not in "buif" or array.ndim < 2:
+        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not an image")
+    notes = dict(array.attrs)
+    names = names or getattr(array.metadata, "dimension_names", None)
+    names = names or notes.get("_ARRAY_DIMENSIONS")
+
+    def read(space: Any, n_bands: int) -> Array:
+        if stays_stored(lazy, space, n_bands, array.dtype):
+            return open_lazily(path, partial(_open, inner, "r"))
+        return array[...]
+
+    if not names or not all(names):
+        return LoadedImage(read(guess_space(array.shape), 1), "auto")
+    axes = "".join("C" if name.lower() in _BAND_NAMES else "X" for name in names)
+    samples = arrange_axes(axes, array.shape, read)
+    image = from_samples(samples, -1 if notes.get("has_alpha") else None)
+    if steps:
+        kept = [
+            s for s, axis, n in zip(steps, axes, array.shape, strict=True) if axis == "X" and n > 1
+        ]
+        steps = kept if len(kept) == samples.ndim - 1 and min(kept) > 0 else None
+    steps, nodata = steps or notes.get("pixel_spacing"), notes.get("nodata")
+    tags = notes.get("geotiff_tags", ())
+    return LoadedImage(
+        image.pixels,
+        image.channel_axis,
+        tuple(steps) if steps else None,
+        image.alpha,
+        None if nodata is None else float(nodata),
+        tuple((*tag[:3], tuple(tag[3]) if isinstance(tag[3], list) else tag[3]) for tag in tags),
+    )
+
+
+def write_zarr(path: Path, samples: Array, image: LoadedImage) -> None:
+    """Write `samples`, with bands last and then any alpha, as `image` describes them."""
+    names = [*"zyx"[4 - samples.ndim :], "c"]
+    chunks = tuple(map(min, (*_CHUNKS[samples.ndim - 1], samples.shape[-1]), samples.shape))
+    if samples.shape[-1] == 1:
+        samples, names, chunks = samples[..., 0], names[:-1], chunks[:-1]
+    place = MapPlace.of(image.placement)
+    notes = {
+        "has_alpha": image.alpha is not None,
+        "pixel_spacing": image.spacing,
+        "nodata": None if image.nodata is None else f"{image.nodata:.17g}",  # as it may be NaN
+        "geotiff_tags": image.placement,
+        "spatial:transform": place and place.matrix.ravel().tolist(),
+        "proj:code": place and place.epsg and f"EPSG:{place.epsg}",
+    }
+    array = import_extra("zarr", "dask").create_array(
+        path,
+        shape=samples.shape,
+        dtype=samples.dtype,
+        chunks=chunks,
+        dimension_names=names,
+        attributes={name: value for name, value in notes.items() if value},
+    )
+    if is_lazy(samples):
+        target = Stored(path.resolve(), partial(_open, "", "r+"), samples.shape, samples.dtype)
+        store_lazily(samples, target, tuple(2 * side for side in chunks))
+    else:
+        array[...] = np.asarray(samples)
+
+
+def _open(inner: str, mode: str, path: Path) -> AbstractContextManager[Any]:
+    return nullcontext(import_extra("zarr", "dask").open_array(path / inner, mode=mode))
+
+
+def _find_image(group: Any) -> tuple[str, list[str] | None, list[float] | None]:
+    """The path of the image within a group, and any names and steps of its axes."""
+    if scales := group.attrs.get("ome", group.attrs).get("multiscales"):
+        axes, largest = scales[0].get("axes", "tczyx"), scales[0]["datasets"][0]
+        moves = largest.get("coordinateTransformations", ())
+        steps = next((move["scale"] for move in moves if "scale" in move), None)
+        return largest["path"], [a if isinstance(a, str) else a["name"] for a in axes], steps
+    images = sorted(name for name, array in group.arrays() if array.ndim >= 2)
+    if len(images) != 1:
+        inside = ", ".join(images or sorted(group.group_keys())) or "nothing"
+        raise ValueError(f"it is a group that holds {inside}; name one image inside it")
+    return images[0], None, None

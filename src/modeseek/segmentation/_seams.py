@@ -1,0 +1,146 @@
+"""Joining the regions of tiles into those of the whole image."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from modeseek._arrays import Array
+from modeseek._tiles import Tile, Tiling
+from modeseek.segmentation import _graph as graph
+from modeseek.segmentation._classic import Regions
+from modeseek.segmentation._evidence import SIZE, VALUES, Evidence
+from modeseek.segmentation._graph import Labels
+
+_BAND_CELLS = 4  # on each side of a seam: about the width of the smallest region
+
+
+class Rim(NamedTuple):
+    """What a tile sees along one of its seams."""
+
+    pieces: Array  # its own labels on the last pixels before the seam
+    band: Array  # the regions of its window on both sides, with the axis across the seam first
+
+
+class Patch(NamedTuple):
+    """The connected pieces of regions in the core of a tile."""
+
+    evidence: Evidence
+    has_colour: bool = True
+    firsts: Array = np.empty(0, int)  # the flat index in the image of each one's first pixel
+    rims: dict[tuple[int, bool], Rim] = {}  # by axis, and whether at its far end  # noqa: RUF012
+    seam_faces: Array = np.empty((0, 0))  # a row of the table of borders for each of those faces
+    fuse_within: float = 0
+
+
+def list_seam_faces(tile: Tile, grid: tuple[int, ...]) -> Labels:
+    """The flat indices in the window on both sides of each face at the far ends of the core."""
+    faces = [np.empty((0, 2), np.int32)]
+    for axis, span in enumerate(tile.inner):
+        if span.stop < grid[axis]:
+            lines = [np.arange(one.start, one.stop) for one in tile.inner]
+            lines[axis] = lines[axis][-1:]
+            before = np.ravel_multi_index(np.ix_(*lines), grid).ravel()
+            faces.append(np.c_[before, before + math.prod(grid[axis + 1 :])].astype(np.int32))
+    return np.concatenate(faces)
+
+
+def trim_rims(
+    tile: Tile, regions: Labels, pieces: Labels, factor: int
+) -> dict[tuple[int, bool], Rim]:
+    """From the `regions` of the window and the `pieces` of the core."""
+    rims, reach = {}, _BAND_CELLS * factor
+    for axis, span in enumerate(tile.inner):
+        for is_far, seam in enumerate((span.start, span.stop)):
+            if 0 < seam < regions.shape[axis]:
+                box = list(tile.inner)
+                box[axis] = slice(seam - reach, seam + reach)
+                parts = pieces.take(-is_far, axis), np.moveaxis(regions[*box], axis, 0)
+                narrow = (part.astype(np.min_scalar_type(part.max())) for part in parts)
+                rims[axis, bool(is_far)] = Rim(*narrow)
+    return rims
+
+
+def join_patches(
+    patches: list[Patch], tiling: Tiling, min_size: int
+) -> tuple[list[Labels], Evidence]:
+    """For each tile, the label in the image of each piece; and the evidence on those regions.
+
+    `patches` is emptied, so that the evidence is not held twice.
+    """
+    starts = np.cumsum([0, *(len(patch.firsts) for patch in patches)])
+    # Ranked by their first pixels, pieces stay in raster order however they are joined.
+    ranks = np.zeros(starts[-1] + 1, np.int32)
+    ranks[1 + np.concatenate([patch.firsts for patch in patches]).argsort()] = np.arange(
+        1, len(ranks)
+    )
+    tables = [np.r_[0, ranks[a + 1 : b + 1]].astype(np.int32) for a, b in pairwise(starts)]
+    pairs, are_one, borders = map(
+        np.concatenate, zip(*_match_seams(patches, tables, tiling), strict=True)
+    )
+
+    numbers = graph.renumber_joined(starts[-1], pairs[are_one])
+    tables, pairs = [numbers[table] for table in tables], numbers[pairs]
+    fuse_within, first = patches[0].fuse_within, patches[0].evidence
+    regions, histograms = (np.zeros((numbers.max() + 1, t.shape[1]), t.dtype) for t in first[:2])
+    all_pairs, all_borders = [pairs], [borders]
+    for table in tables:
+        part = patches.pop(0).evidence
+        graph.add_rows(table, part.regions, regions)
+        graph.add_rows(table, part.histograms, histograms)
+        all_pairs.append(table[part.pairs])
+        all_borders.append(part.borders)
+    evidence = Evidence(regions, histograms, np.concatenate(all_pairs), np.concatenate(all_borders))
+    del all_pairs, all_borders
+
+    numbers = _tidy(evidence, pairs, fuse_within, min_size)
+    return [numbers[table] for table in tables], evidence.joined(numbers)
+
+
+def _match_seams(
+    patches: list[Patch], tables: list[Labels], tiling: Tiling
+) -> Iterator[tuple[Labels, Array, Array]]:
+    """For each seam, the pairs of pieces that meet, whether each is one region, and its border."""
+    for number, patch in enumerate(patches):
+        faces = patch.seam_faces
+        for (axis, is_far), rim in patch.rims.items():
+            if not is_far:
+                continue
+            other = number + math.prod(tiling.counts[axis + 1 :])
+            facing = patches[other].rims[axis, False]
+            pairs = np.c_[tables[number][rim.pieces.ravel()], tables[other][facing.pieces.ravel()]]
+            is_valid = pairs.all(axis=1)
+            _, firsts, groups = np.unique(
+                _to_keys(*pairs[is_valid].T), return_index=True, return_inverse=True
+            )
+            rows, faces = faces[: len(pairs)], faces[len(pairs) :]
+            rows = rows[is_valid] if len(rows) else np.empty((len(groups), 0), np.float32)
+            borders = graph.sum_rows(groups.astype(np.int32), rows, len(firsts))[:-1]
+            yield pairs[is_valid][firsts], _agree(rim.band, facing.band)[is_valid][firsts], borders
+
+
+def _agree(ours: Array, theirs: Array) -> Array:
+    """For each face of a seam, whether the regions that two tiles see there are mostly the same.
+
+    One face would not do. A pixel that they give to different sides of an edge would join those.
+    """
+    keys, shared = np.unique(_to_keys(ours.ravel(), theirs.ravel()), return_counts=True)
+    sizes = np.bincount(ours.ravel())[keys >> 32], np.bincount(theirs.ravel())[keys & 0xFFFFFFFF]
+    seam = len(ours) // 2
+    met = _to_keys(ours[seam - 1].ravel(), theirs[seam].ravel())
+    return np.isin(met, keys[2 * shared > np.minimum(*sizes)])
+
+
+def _tidy(evidence: Evidence, seam_pairs: Labels, fuse_within: float, min_size: int) -> Labels:
+    """New labels, once alike regions at the seams are fused and the scraps left are absorbed."""
+    numbers = np.arange(len(evidence.regions), dtype=np.int32)
+    sizes, sums = evidence.regions[:, SIZE].copy(), evidence.regions[:, VALUES:].copy()
+    regions = Regions(numbers, sizes, sums, graph.contract(evidence.pairs, numbers)[0])
+    are_close = regions._replace(pairs=seam_pairs).gaps() < fuse_within**2
+    return regions.joined(seam_pairs[are_close]).absorbed(min_size).numbers
+
+
+def _to_keys(a: Array, b: Array) -> Array:
+    return a.astype(np.int64) << 32 | b

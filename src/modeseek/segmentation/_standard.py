@@ -1,0 +1,87 @@
+"""The caller's options, and an image's values in units that do not depend on the caller's."""
+
+import math
+import operator
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import float32
+
+from modeseek._arrays import Array, Raster
+from modeseek._checks import check_positive
+from modeseek._parallel import run_chunks
+from modeseek._tiles import Tile, Tiling, total
+from modeseek.filtering._color import ColorSpace, choose_view, from_rgb
+from modeseek.filtering._modes import Kernel, quantise
+from modeseek.filtering._statistics import ValueStatistics, measure_values
+
+# Values are first rounded to this part of the range radius, so that the same picture in other
+# units is the same array from then on. It is irrational so that no value falls on a tie.
+_QUANTA_PER_RADIUS = 10 * math.pi
+
+
+class Climb(NamedTuple):
+    """The caller's options for finding regions."""
+
+    spatial_radius: float | None = None
+    range_radius: float | None = None
+    min_size: int | None = None
+    kernel: Kernel = "flat"
+    color_space: ColorSpace | None = None
+    max_iter: int | None = None
+    n_jobs: int | None = None
+
+
+class Standard(NamedTuple):
+    """A map from values to whole quanta about their median."""
+
+    color_space: ColorSpace | None
+    bands: Array | slice  # those that are kept
+    centre: Array
+    quantum: float
+    range_radius: float | None  # the caller's, in quanta
+
+    @classmethod
+    def of(cls, raster: Raster, climb: Climb) -> Self:
+        radius = climb.range_radius
+        radius = math.inf if radius is None else check_positive("range_radius", radius)
+        view = choose_view(raster, climb.color_space)
+        statistics = measure_values(raster, view, n_jobs=climb.n_jobs)
+        bands = _find_varying_bands(raster, statistics, climb.n_jobs)
+        if not isinstance(bands, slice):
+            statistics = statistics._replace(centre=statistics.centre[bands])
+        quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
+        given = None if climb.range_radius is None else min(radius / quantum, 1e15)
+        return cls(climb.color_space, bands, statistics.centre, quantum, given)
+
+    def apply(self, raster: Raster, n_jobs: int | None) -> Raster:
+        """`raster` in quanta, as float32."""
+        pixels = from_rgb(raster, self.color_space, n_jobs).pixels
+        valid, centre = raster.valid.ravel(), self.centre[:, None]
+        quanta: Array = np.empty((len(pixels), len(centre)), float32)
+
+        def fill(start: int, stop: int) -> None:
+            run = slice(start, stop)
+            quantise(pixels[run].T[self.bands], valid[run], centre, self.quantum, out=quanta[run].T)
+
+        run_chunks(fill, len(pixels), item_cost=20 * raster.n_bands, n_jobs=n_jobs)
+        return raster._replace(values=quanta.reshape(*raster.grid, -1))
+
+
+def _find_varying_bands(
+    raster: Raster, statistics: ValueStatistics, n_jobs: int | None
+) -> Array | slice:
+    """So that RGB with an opaque fourth band is still taken for RGB."""
+    first, varies = statistics.sample[0], np.ptp(statistics.sample, axis=0) > 0
+    if raster.n_bands <= 3 or varies.all():
+        return slice(None)
+    doubted = np.flatnonzero(~varies)
+
+    def look(_tile: Tile, window: Raster) -> Array:
+        return np.array(
+            [((window.values[..., b] != first[b]) & window.valid).any() for b in doubted]
+        )
+
+    tiling = Tiling.for_reading(raster, n_jobs=n_jobs)
+    varies[doubted] = total(look, tiling, raster, combine=operator.or_)
+    return varies if varies.any() else slice(None)
