@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import DTypeLike
 
-from modeseek import _lazy
+from modeseek import _lazy, _tiles
 from modeseek._arrays import Array, Raster, check_size
 from modeseek._tiles import Source, Tile, Tiling, crop
 
@@ -65,7 +65,7 @@ def keep_labels(
 
 def renumber_tiles(labels: Any, tables: Sequence[Array], tiling: Tiling) -> Any:
     return da.map_blocks(
-        lambda core, table: table.item().take(core),
+        lambda core, table: _tiles.look_up(table.item(), core),
         labels,
         _one_a_block(tables, tiling.counts),
         chunks=labels.chunks,
@@ -75,7 +75,7 @@ def renumber_tiles(labels: Any, tables: Sequence[Array], tiling: Tiling) -> Any:
 
 def look_up(table: Array, labels: Any) -> Any:
     return labels.map_blocks(
-        lambda core, rows: rows.take(core, axis=0),
+        lambda core, rows: _tiles.look_up(rows, core),
         dask.delayed(table, name=_lazy.new_name("table")),
         new_axis=list(range(labels.ndim, labels.ndim + table.ndim - 1)),
         chunks=(*labels.chunks, *table.shape[1:]),

@@ -18,13 +18,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from modeseek._arrays import Array, Raster, is_lazy
+from modeseek._jit import index, kernel
 from modeseek._parallel import count_threads, run_chunks
 
 Box: TypeAlias = tuple[slice, ...]
 Source: TypeAlias = Raster | Array
 
 TILE_VALUES = 3 * 2048**2  # pixels times bands, where a job has no reason for another size
-_LEAST_SIDE, _ROWS_AT_ONCE = 32, 64
+_LEAST_SIDE = 32
 _MARGINS_A_SIDE = 4  # so that margins never take most of the work
 
 
@@ -198,8 +199,7 @@ def renumber_tiles(labels: Array, tables: Sequence[Array], tiling: Tiling) -> Ar
         return _lazy_tiles.renumber_tiles(labels, tables, tiling)
 
     def renumber(tile: Tile, core: Array) -> None:
-        for rows in np.array_split(core, math.ceil(core.shape[1] / _ROWS_AT_ONCE), axis=1):
-            rows[...] = tables[tile.number].take(rows)
+        core[...] = look_up(tables[tile.number], core)
 
     gather(renumber, tiling._replace(margins=(0, 0, 0)), labels)
     return labels
@@ -211,7 +211,17 @@ def look_up(table: Array, labels: Array) -> Array:
         from modeseek import _lazy_tiles
 
         return _lazy_tiles.look_up(table, labels)
+    if table.dtype == labels.dtype == np.int32 and table.ndim == 1:  # NumPy would copy to 64 bits
+        return _look_up(table, labels.ravel()).reshape(labels.shape)
     return table.take(labels, axis=0)
+
+
+@kernel
+def _look_up(table: Array, labels: Array) -> Array:
+    found = np.empty_like(labels)
+    for i in range(len(labels)):
+        found[i] = table[index(labels[i])]
+    return found
 
 
 def count_valid(raster: Raster) -> int:

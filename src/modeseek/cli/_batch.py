@@ -114,7 +114,7 @@ class _Names:
         return target / f"{stem}{tag}{suffix}"
 
     def are_finished(self, source: Path, format: str | None) -> bool:
-        """Whether each output is there, and no older than its source. None is ever there in part."""
+        """Whether each output is there, and no older than its source. None is ever in part."""
         for number, (name, (_, suffixes)) in enumerate(self.wanted.items()):
             suffixes = (f".{format}",) if format and number == 0 else suffixes
             paths = (self.choose(source, name, suffix) for suffix in suffixes)

@@ -30,14 +30,13 @@ class Job:
     draft: Callable[[str, str], Path]
     suffixes: dict[str, str]  # of the outputs that the user did name
 
-    def write_labels(self, name: str, labels: Array, format: str | None) -> None:
-        """Save labels where the image lies."""
-        is_deep = is_lazy(labels) or labels.max() > 2**16 - 1
-        stand_in = self._placed(
-            np.broadcast_to(np.uint32(0) if is_deep else np.uint8(0), labels.shape)
-        )
-        suffix = f".{format}" if format else lossless_suffix(stand_in)
+    def write_labels(self, name: str, labels: Array, format: str | None) -> int:
+        """Save labels where the image lies, and give the largest."""
+        largest = int(labels.max())
+        labels = labels.astype(np.min_scalar_type(largest))
+        suffix = f".{format}" if format else lossless_suffix(self._placed(labels))
         ms.io.write_labels(self.draft(name, suffix), labels, like=self.image)
+        return largest
 
     def write_picture(self, name: str, picture: Array) -> None:
         """Save a drawing, or a map of numbers, of the image's size."""

@@ -61,9 +61,9 @@ def list_outputs(labels: Path, extras: Extras) -> "dict[str, Output]":
     return outputs
 
 
-def write_regions(job: "Job", labels: Any, format: str | None, extras: Extras) -> None:
-    """Write the labels, and the extras that were asked for."""
-    job.write_labels("labels", labels, format)
+def write_regions(job: "Job", labels: Any, format: str | None, extras: Extras) -> int:
+    """Write the labels and the extras that were asked for, and give the largest label."""
+    largest = job.write_labels("labels", labels, format)
     pixels, axis = job.image.pixels, job.image.channel_axis
     if extras.mean_color:
         means = ms.draw.mean_colors(labels, pixels, channel_axis=axis)
@@ -77,3 +77,4 @@ def write_regions(job: "Job", labels: Any, format: str | None, extras: Extras) -
         ms.io.write_table(job.draft("table", ".csv"), table)
     if extras.outlines:
         ms.io.write_outlines(job.draft("outlines", ".geojson"), labels, image=job.image)
+    return largest

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,16 @@ def connect(address: str) -> Iterator[Any]:
         if not client.nthreads():
             say(f"waiting for a worker to join the scheduler at {address}")
             client.wait_for_workers(1)
+        _check_installed(client)
         with tell_failures():
             yield client
+
+
+def _check_installed(client: Any) -> None:
+    """A worker dies of a task that it cannot import."""
+    found = client.run(metadata.version, "modeseek", on_error="return")
+    if any(version != metadata.version("modeseek") for version in found.values()):
+        raise ValueError("the scheduler and its workers each need this version of modeseek")
 
 
 @contextmanager

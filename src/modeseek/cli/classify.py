@@ -122,7 +122,7 @@ def classify(
                 **fitting,
                 **job.layout,
             )
-        write_regions(job, fit.labels, format, extras)
+        n_found = write_regions(job, fit.labels, format, extras)
         if findings.scores:
             job.write_picture("scores", fit.scores)
         if findings.bias:
@@ -132,7 +132,7 @@ def classify(
                 job.image.pixels, fit, channel_axis=job.image.channel_axis
             )
             ms.io.write_figure(job.draft("plot", ".png"), figure)
-        n_found, n_fitted = int(fit.labels.max()), len(fit.components)
+        n_fitted = len(fit.components)
         empty = f", and {n_fitted - n_found} with no pixel" * (n_found < n_fitted)
         return f"{n_found} class{'es' * (n_found > 1)}{empty}"
 

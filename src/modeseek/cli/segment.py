@@ -97,8 +97,7 @@ def segment(
             job.write_picture("boundary-map", strengths.round().astype("uint8"))
         else:
             labels = ms.mean_shift_segment(job.image.pixels, **options)
-        write_regions(job, labels, format, extras)
-        return count(labels.max(), "region")
+        return count(write_regions(job, labels, format, extras), "region")
 
     outputs = list_outputs(output, extras) | {
         "boundary-map": Output(boundary_map, PICTURE_SUFFIXES)

@@ -45,8 +45,7 @@ def split(
     def work(job: Job) -> str:
         options = given(min_size=min_size, n_jobs=n_jobs, spacing=job.spacing) | job.layout
         labels = ms.split_touching(job.image.pixels, radius, **options)
-        write_regions(job, labels, format, extras)
-        return count(labels.max(), "object")
+        return count(write_regions(job, labels, format, extras), "object")
 
     return run_on_images(
         source, list_outputs(output, extras), reading, running, work, format=format

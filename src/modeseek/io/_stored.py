@@ -67,7 +67,7 @@ def open_lazily(path: Path, open: Callable[[Path], AbstractContextManager[Any]])
 
 
 def store_lazily(array: Any, target: Any, chunks: tuple[int, ...]) -> None:
-    """Have a task assign each block of a Dask array, in these `chunks`, to its place in `target`."""
+    """Have tasks assign the blocks of a Dask array, in these `chunks`, to `target`."""
     from modeseek import _lazy
 
     def store(block: Array, block_info: Any = None) -> None:

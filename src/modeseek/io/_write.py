@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import MAX_PIXELS, as_labels, cast_like, is_lazy
+from modeseek._arrays import MAX_PIXELS, Array, as_labels, cast_like, is_lazy
 from modeseek.io._image import LoadedImage, full_scale
 from modeseek.io._names import NIFTI_SUFFIXES, suffix_of
 from modeseek.io._pictures import write_picture
@@ -29,7 +30,7 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
     path = Path(path)
     suffix = check_suffix(path, PICTURE_SUFFIXES)
     if not isinstance(image, LoadedImage):
-        image = LoadedImage(image if is_lazy(image) else np.asarray(image), "auto")
+        image = LoadedImage(cast(Array, image) if is_lazy(image) else np.asarray(image), "auto")
     if suffix != ".npy" and image.pixels.dtype == bool:
         image = replace(image, pixels=image.pixels * np.uint8(255))
     check_fits(path, image)
@@ -69,10 +70,12 @@ def write_labels(path: PathLike, labels: ArrayLike, *, like: LoadedImage | None 
     TIFF, Zarr and NIfTI take the spacing and the place of the image `like`.
     """
     path, labels = Path(path), as_labels(labels, keep_lazy=True)
-    largest = int(labels.max())
+    # Finding the largest would compute lazy labels twice.
+    is_narrow = is_lazy(labels) and labels.dtype.kind == "u" and labels.itemsize <= 4
+    largest = np.iinfo(labels.dtype).max if is_narrow else int(labels.max())
     if check_suffix(path, LABEL_SUFFIXES) == ".png" and largest > 2**16 - 1:
         raise ValueError(
-            f"{path.name}: PNG holds 65,535 regions, not {largest:,}; use .tif or .npy"
+            f"{path.name}: PNG holds 65,535 regions, not {int(labels.max()):,}; use .tif or .npy"
         )
     image = LoadedImage(labels.astype(np.min_scalar_type(largest)))
     if like is not None:

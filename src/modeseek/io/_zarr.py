@@ -51,7 +51,7 @@ def read_zarr(path: Path, lazy: Laziness) -> LoadedImage:
         tuple(steps) if steps else None,
         image.alpha,
         None if nodata is None else float(nodata),
-        tuple((*tag[:3], tuple(tag[3]) if isinstance(tag[3], list) else tag[3]) for tag in tags),
+        tuple((a, b, n, tuple(v) if isinstance(v, list) else v) for a, b, n, v in tags),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from modeseek._arrays import Array
 from modeseek._jit import index, kernel
+from modeseek._tiles import look_up
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._graph import Labels, Table
 
@@ -33,7 +34,7 @@ class Regions(NamedTuple):
     def joined(self, pairs: Labels) -> Self:
         numbers = graph.renumber_joined(len(self.sizes) - 1, pairs)
         return type(self)(
-            graph.relabel(numbers, self.numbers),
+            look_up(numbers, self.numbers),
             np.bincount(numbers, self.sizes),
             graph.sum_rows(numbers, self.sums, numbers.max()),
             graph.contract(self.pairs, numbers)[0],
@@ -62,7 +63,7 @@ def simplify(labels: Labels, values: Array, *, fuse_within: float, min_size: int
     regions = Regions.of(labels, values)
     while fuse_within and (close := regions.gaps() < fuse_within**2).any():
         regions = regions.joined(regions.pairs[close])
-    return graph.relabel(regions.absorbed(min_size).numbers, labels)
+    return look_up(regions.absorbed(min_size).numbers, labels)
 
 
 @kernel

@@ -10,10 +10,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from modeseek._arrays import Array, is_lazy
+from modeseek._arrays import Array
 from modeseek._jit import helper, index, kernel
 from modeseek._parallel import run_chunks
-from modeseek._tiles import look_up
 
 Labels: TypeAlias = NDArray[np.int32]
 Table: TypeAlias = NDArray[np.float64]
@@ -118,21 +117,6 @@ def renumber_joined(n_regions: int, pairs: Labels) -> Labels:
     _join_pairs(parents, pairs)
     number_roots(parents)
     return parents
-
-
-def relabel(numbers: Labels, labels: Labels) -> Labels:
-    """``numbers[labels]``, without NumPy's 64-bit copy of the labels."""
-    if is_lazy(labels):
-        return look_up(numbers, labels)
-    return _look_up(numbers, labels.ravel()).reshape(labels.shape)
-
-
-@kernel
-def _look_up(numbers: Labels, labels: Labels) -> Labels:
-    found = np.empty_like(labels)
-    for i in range(len(labels)):
-        found[i] = numbers[index(labels[i])]
-    return found
 
 
 @kernel

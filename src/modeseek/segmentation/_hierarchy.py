@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster
 from modeseek._checks import OptionError, check_count, check_positive
 from modeseek._jit import kernel
+from modeseek._tiles import look_up
 from modeseek.filtering._color import ColorSpace
 from modeseek.filtering._modes import DEFAULT_RADIUS, Kernel
 from modeseek.segmentation import _graph as graph
@@ -64,7 +65,7 @@ class RegionHierarchy:
                 raise ValueError(f"n_regions is {n_regions}, but the mask leaves {n_pieces} pieces")
         taken = self._order[:n_merges]
         pairs = np.stack([taken, self._parents[taken]], axis=1)
-        return graph.relabel(graph.renumber_joined(self.n_leaves, pairs), self.leaves)
+        return look_up(graph.renumber_joined(self.n_leaves, pairs), self.leaves)
 
     def boundaries(self) -> NDArray[np.float32]:
         """A soft boundary map: the level at which each pixel stops being on a boundary.

@@ -8,6 +8,7 @@ from skimage.segmentation import watershed
 
 from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster
 from modeseek._checks import check_count, check_positive
+from modeseek._tiles import look_up
 from modeseek.cluster._climb import climb
 from modeseek.cluster._density import Density
 from modeseek.cluster._neighbours import keep_apart
@@ -146,4 +147,4 @@ def _join_wide_necks(labels: Labels, depths: Array) -> Labels:
             peaks[ends] = peaks[ends].max()
             graph.join(parents, *ends)
     graph.number_roots(parents)
-    return graph.relabel(parents, labels)
+    return look_up(parents, labels)
