@@ -13,6 +13,14 @@ class OptionError(ValueError):
     """An option that is wrong whatever the data. Its message starts with the option's name."""
 
 
+class DeviceError(OptionError, RuntimeError):
+    """The device that was asked for cannot be used."""
+
+
+class DeviceMemoryError(MemoryError):
+    """A GPU has run out of memory."""
+
+
 class MissingExtraError(ImportError):
     """A library that only some features need is not installed."""
 

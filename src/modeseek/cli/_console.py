@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, SupportsInt
 
 import modeseek as ms
-from modeseek._checks import MissingExtraError, OptionError
+from modeseek._checks import DeviceMemoryError, MissingExtraError, OptionError
 
 USER_ERRORS = (ValueError, OSError, MemoryError, MissingExtraError)
 
@@ -59,7 +59,7 @@ def describe(error: BaseException, *, about: Path | None = None) -> str:
         name, rest = str(error).split(" ", 1)
         name = "n_clusters" if name == "n_components" else name
         return f"--{name.replace('_', '-')} {rest}"
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) and not isinstance(error, DeviceMemoryError):
         return "there is not enough memory"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

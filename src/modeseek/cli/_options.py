@@ -71,6 +71,8 @@ class Climbing:
         The most steps that a pixel takes.
     n_jobs
         Threads. Every core if not given.
+    device
+        Where pixels climb. The CPU if not given.
     """
 
     spatial_radius: float | None = None
@@ -79,6 +81,7 @@ class Climbing:
     color_space: Literal["lab", "luv"] | None = None
     max_iter: int | None = None
     n_jobs: int | None = None
+    device: Literal["cpu", "cuda"] | None = None
 
 
 @Parameter(name="*", group="Reading")

@@ -114,6 +114,8 @@ class Shifting:
         Drop clusters of fewer rows, or less weight.
     noise
         Label -1 the rows that reach no kept mode, instead of giving them the nearest.
+    device
+        Where points climb. The CPU if not given.
     """
 
     metric: Literal["euclidean", "haversine", "cosine"] | None = None
@@ -124,6 +126,7 @@ class Shifting:
     bin_seeding: bool | None = None
     min_cluster_size: float | None = None
     noise: bool = False
+    device: Literal["cpu", "cuda"] | None = None
 
 
 @Parameter(name="*", group="More outputs")

@@ -76,7 +76,7 @@ def filter(
 
 
 def _filter_as_opencv(pixels: Any, climbing: Climbing, levels: int | None, reading: Reading) -> Any:
-    from modeseek.filtering._modes import DEFAULT_RADIUS
+    from modeseek.filtering._window import DEFAULT_RADIUS
     from modeseek.opencv._filter import MAX_LEVEL
 
     native = {"kernel": climbing.kernel, "color_space": climbing.color_space}
@@ -84,7 +84,7 @@ def _filter_as_opencv(pixels: Any, climbing: Climbing, levels: int | None, readi
         raise OptionError(f"{name} cannot be used with --opencv")
     if levels is not None and levels not in range(MAX_LEVEL + 1):
         raise OptionError(f"levels must be from 0 to {MAX_LEVEL}, not {levels}")
-    options = given(maxLevel=levels, n_jobs=climbing.n_jobs)
+    options = given(maxLevel=levels, n_jobs=climbing.n_jobs, device=climbing.device)
     if climbing.max_iter is not None:
         iterations = check_count("max_iter", climbing.max_iter)
         options["termcrit"] = (ms.opencv.TERM_CRITERIA_MAX_ITER, iterations, 0)

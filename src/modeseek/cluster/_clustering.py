@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from modeseek._arrays import Array
+from modeseek._device import Device
 from modeseek.cluster._climb import Ascent, blur, climb
 from modeseek.cluster._density import Density, Kernel
 from modeseek.cluster._grid import average_cells, bin_seeds, find_cells
@@ -18,7 +19,8 @@ Algorithm: TypeAlias = Literal["auto", "exact", "grid", "matrix"]
 
 # Up to this many rows, for the flat kernel and for the others, "auto" is exact.
 _EXACT_ROWS = {True: 20_000, False: 5_000}
-MAX_GRID_DIMS, _MIN_MATRIX_DIMS, _MIN_THINNED_ROWS = 4, 96, 30_000
+MAX_GRID_DIMS, _MIN_THINNED_ROWS = 4, 30_000
+_MIN_MATRIX_DIMS = {"cpu": 96, "cuda": 16}
 # The side of a grid cell in bandwidths: about a quarter of the kernel's standard deviation.
 CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
 # Paths are one when they share a cell of this side.
@@ -40,6 +42,7 @@ class Options(NamedTuple):
     cluster_all: bool = True
     max_iter: int = 300
     n_jobs: int | None = None
+    device: Device = "cpu"
 
     def is_large(self, n_rows: int) -> bool:
         """Whether so many rows are to be approximated."""
@@ -48,7 +51,7 @@ class Options(NamedTuple):
     def choose_algorithm(self, n_rows: int, n_dims: int) -> Algorithm:
         if self.is_large(n_rows) and n_dims <= MAX_GRID_DIMS:
             return "grid"
-        if self.algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS and n_rows > 1000:
+        if self.algorithm == "auto" and n_dims >= _MIN_MATRIX_DIMS[self.device] and n_rows > 1000:
             return "matrix"
         return self.algorithm
 
@@ -168,6 +171,7 @@ class Clustering:
             rough=algorithm == "grid",
             by_products=algorithm == "matrix",
             n_jobs=options.n_jobs,
+            device=options.device,
         )
         if algorithm == "matrix":
             self._fuse_within = _ALL_BUT_IDENTICAL

@@ -1,12 +1,15 @@
 """A kernel density over points, exact or made cheaper, and one mean shift step on it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from modeseek._arrays import Array
+from modeseek._device import Device
 from modeseek._parallel import run_chunks
 from modeseek.cluster._matrix import QUERY_BLOCK, multiply_windows
 from modeseek.cluster._space import Frame
@@ -32,6 +35,7 @@ class Density:
     frame: Frame
     by_products: bool
     n_jobs: int | None
+    device: Device
 
     @classmethod
     def over(
@@ -43,12 +47,13 @@ class Density:
         rough: bool = False,
         by_products: bool = False,
         n_jobs: int | None,
+        device: Device = "cpu",
     ) -> Self:
         # In many dimensions all neighbours are several deviations away, so none can be dropped.
         gaussian_cutoff = _ROUGH_CUTOFF if rough and tree.points.shape[1] <= 4 else _EXACT_CUTOFF
         cutoff = gaussian_cutoff if kernel == "gaussian" else RIM
         sources = gather_sources(tree, np.ones(len(tree.points)), PROFILES[kernel], cutoff)
-        return cls(sources, frame, by_products, n_jobs)
+        return cls(sources, frame, by_products, n_jobs, device)
 
     @property
     def tree(self) -> Tree:
@@ -60,6 +65,23 @@ class Density:
 
     def shift(self, queries: Array) -> tuple[Array, Array]:
         """The mean of each query's window, or the query if that is empty, and its weight."""
+        sums = self._sum_on_gpu(queries) if self.device == "cuda" else self._sum_on_cpu(queries)
+        weights = sums[:, -1]
+        means = np.divide(
+            sums[:, :-1], weights[:, None], out=queries.copy(), where=weights[:, None] > 0
+        )
+        return self.frame.project(means), weights
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_sum_on_gpu"}
+
+    @cached_property
+    def _sum_on_gpu(self) -> Callable[[Array], Array]:
+        from modeseek.cluster._cuda import send_sources
+
+        return send_sources(self.sources, in_float32=self.by_products)
+
+    def _sum_on_cpu(self, queries: Array) -> Array:
         sums = np.empty((len(queries), queries.shape[1] + 1))
         block = QUERY_BLOCK if self.by_products else PACKET
         add = multiply_windows if self.by_products else sum_windows
@@ -77,11 +99,7 @@ class Density:
             item_cost=block * (50 + min(looked_at, n_points) * (n_dims + 4) / 50),
             n_jobs=1 if self.by_products else self.n_jobs,  # BLAS has threads of its own
         )
-        weights = sums[:, -1]
-        means = np.divide(
-            sums[:, :-1], weights[:, None], out=queries.copy(), where=weights[:, None] > 0
-        )
-        return self.frame.project(means), weights
+        return sums
 
     def thinned(self) -> Self:
         """A weighted sample that keeps fewer points where windows are fuller, and all elsewhere."""

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from modeseek._arrays import Array, is_lazy
 from modeseek._checks import OptionError, check_choice, check_count, check_positive
+from modeseek._device import Device, check_device, place_like, to_host
 from modeseek.cluster._bandwidth import choose_bandwidth
 from modeseek.cluster._base import RowEstimator, warn_unconverged
 from modeseek.cluster._chunks import map_rows, total
@@ -65,6 +66,8 @@ class MeanShift(ClusterMixin, RowEstimator):
         The most steps after the first. A path that needs more gives a ``ConvergenceWarning``.
     n_jobs : int, optional
         Threads; every core by default. The result does not depend on it.
+    device : "cpu" or "cuda"
+        Where windows are summed. Rows that are on a GPU get their labels there.
 
     Attributes
     ----------
@@ -110,6 +113,7 @@ class MeanShift(ClusterMixin, RowEstimator):
         min_bin_freq: int = 1,
         max_iter: int = 300,
         n_jobs: int | None = None,
+        device: Device = "cpu",
     ) -> None:
         self.bandwidth = bandwidth
         self.kernel = kernel
@@ -125,11 +129,12 @@ class MeanShift(ClusterMixin, RowEstimator):
         self.min_bin_freq = min_bin_freq
         self.max_iter = max_iter
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the modes and label the rows. A weight of k is k copies of a row; `y` is ignored."""
         options = self._check_options()
-        rows, weights = self._read_training(X, sample_weight)
+        rows, weights = self._read_training(to_host(X), to_host(sample_weight))
         points = self._embed(rows)
         if is_lazy(points) and should_pool(points, options):
             self._fit_pooled(points, weights, options)
@@ -137,6 +142,7 @@ class MeanShift(ClusterMixin, RowEstimator):
             self._fit_whole(np.asarray(points), check_weights(weights, len(points)), options)
         if is_lazy(rows):
             self.labels_ = self._apply(MeanShift._label, points)
+        self.labels_ = place_like(self.labels_, X)
         clustering, frame = self._clustering, self._clustering.density.frame
         if not clustering.converged:
             warn_unconverged(f"some points were still moving after max_iter={self.max_iter} steps")
@@ -148,11 +154,12 @@ class MeanShift(ClusterMixin, RowEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """The cluster of each row."""
-        return self._apply(MeanShift._label, self._embed(self._read_new(X), fitted=True))
+        points = self._embed(self._read_new(to_host(X)), fitted=True)
+        return place_like(self._apply(MeanShift._label, points), X)
 
     def paths(self, X: ArrayLike) -> Array:
         """Each row's climb, as (rows, steps + 1, columns). A path that has ended stays put."""
-        points = np.asarray(self._embed(self._read_new(X), fitted=True))
+        points = np.asarray(self._embed(self._read_new(to_host(X)), fitted=True))
         frame = self._clustering.density.frame
         return frame.leave(self._clustering.trace(frame.enter(points))).swapaxes(0, 1)
 
@@ -209,6 +216,7 @@ class MeanShift(ClusterMixin, RowEstimator):
         check_choice("metric", self.metric, get_args(Metric))
         check_choice("assign", self.assign, ("basin", "nearest"))
         check_choice("algorithm", self.algorithm, get_args(Algorithm))
+        check_device(self.device)
         check_count("min_bin_freq", self.min_bin_freq)
         check_count("max_iter", self.max_iter, least=0)
         if self.blurring and (self.adaptive or self.bin_seeding or self.seeds is not None):

@@ -6,8 +6,8 @@ from numpy import float32
 from modeseek import _simd as simd
 from modeseek._arrays import Array
 from modeseek._jit import kernel
-from modeseek.cluster._tree import Tree
-from modeseek.cluster._window import PACKET, Sources, sum_windows, weigh
+from modeseek.cluster._tree import list_blocks
+from modeseek.cluster._window import PACKET, Sources, sum_windows, weigh_row
 
 QUERY_BLOCK = _SOURCE_BLOCK = 512
 # Further than this from their centre, in bandwidths, float32 loses distances between points.
@@ -38,17 +38,10 @@ def multiply_windows(sources: Sources, queries: Array, sums: Array) -> None:
 
 
 def _spans_in_reach(sources: Sources, low: Array, high: Array) -> Array:
-    nodes = _list_blocks(sources.tree)
+    nodes = list_blocks(sources.tree, _SOURCE_BLOCK)
     gaps = np.maximum(sources.tree.lows[nodes] - high, low - sources.tree.highs[nodes]).clip(0)
     nearest = np.einsum("ij,ij->i", gaps, gaps) * sources.node_narrowness[nodes, 0]
     return sources.tree.spans[nodes[nearest <= sources.cutoff]]
-
-
-def _list_blocks(tree: Tree) -> Array:
-    """The largest nodes of at most a block of points."""
-    small = np.flatnonzero(tree.spans[:, 1] - tree.spans[:, 0] <= _SOURCE_BLOCK)
-    covered = np.maximum.accumulate(tree.spans[small, 1])
-    return small[np.diff(covered, prepend=0) > 0]
 
 
 @kernel
@@ -66,7 +59,7 @@ def _weigh_products(
             at = row * len(norms) + lane
             product = simd.convert(simd.load(products, at, PACKET), np.float64)
             squared = simd.load(norms, lane, PACKET) + point_norms[row] - product * 2
-            weight = weigh(sources, start + row, squared, cutoff, True)
+            weight = weigh_row(sources, start + row, squared, cutoff, True)
             simd.store(products, at, simd.convert(weight * (1 / unit), float32))
             simd.store(totals, lane, simd.load(totals, lane, PACKET) + weight)
             largest = simd.maximum(largest, weight)

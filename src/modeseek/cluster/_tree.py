@@ -47,6 +47,13 @@ def build_tree(points: Array, weights: Array | None = None) -> tuple[Tree, Array
     return tree, places
 
 
+def list_blocks(tree: Tree, most: int) -> Array:
+    """The largest nodes of at most so many points, in order."""
+    small = np.flatnonzero(tree.spans[:, 1] - tree.spans[:, 0] <= most)
+    covered = np.maximum.accumulate(tree.spans[small, 1])
+    return small[np.diff(covered, prepend=0) > 0]
+
+
 def bounding_box(points: Array) -> tuple[Array, Array]:
     """The least and greatest of each column, many times sooner than NumPy when there are few."""
     low, high = np.empty((2, points.shape[1]))

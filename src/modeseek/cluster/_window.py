@@ -136,10 +136,10 @@ def _add_leaf(sources: Sources, node: int, packet: Array, cutoff: Vector, totals
             to_b = _add_square(query - points[b, axis], to_b)
             to_c = _add_square(query - points[c, axis], to_c)
             to_d = _add_square(query - points[d, axis], to_d)
-        of_a = weigh(sources, a, to_a, cutoff, True)
-        of_b = weigh(sources, b, to_b, cutoff, row + 1 <= last)
-        of_c = weigh(sources, c, to_c, cutoff, row + 2 <= last)
-        of_d = weigh(sources, d, to_d, cutoff, row + 3 <= last)
+        of_a = weigh_row(sources, a, to_a, cutoff, True)
+        of_b = weigh_row(sources, b, to_b, cutoff, row + 1 <= last)
+        of_c = weigh_row(sources, c, to_c, cutoff, row + 2 <= last)
+        of_d = weigh_row(sources, d, to_d, cutoff, row + 3 <= last)
         weight = (of_a + of_b) + (of_c + of_d)
         total += weight
         if n_dims <= 8 or simd.any_lane(weight > 0):
@@ -158,15 +158,21 @@ def _add_square(value: Vector, total: Vector) -> Vector:
 
 
 @helper
-def weigh(sources: Sources, row: int, squared: Vector, cutoff: Vector, counts: bool) -> Vector:
+def weigh_row(sources: Sources, row: int, squared: Vector, cutoff: Vector, counts: bool) -> Vector:
     """The weights that one point has at these squared distances."""
-    t = squared * sources.narrowness[row]
-    weight = simd.splat(sources.tree.weights[row] if counts else 0.0, t)
-    if sources.profile == GAUSSIAN:
-        exponent = simd.convert(t * (-0.5 / math.log(2)), np.float32)
+    mass = sources.tree.weights[row] if counts else 0.0
+    return weigh(sources.profile, mass, squared * sources.narrowness[row], cutoff)
+
+
+@helper
+def weigh(profile: int, mass: float, t: Vector, cutoff: Vector) -> Vector:
+    """The kernel's profile, at squared distances `t` in a point's own bandwidths."""
+    weight = simd.splat(mass, t)
+    if profile == GAUSSIAN:
+        exponent = simd.convert(t * simd.splat(-0.5 / math.log(2), t), np.float32)
         weight *= simd.convert(exp2(exponent), np.float64)
-    elif sources.profile > 0:
+    elif profile > 0:
         room = simd.maximum(simd.splat(1, t) - t, 0)
-        weight *= room if sources.profile == 1 else room * room
-        weight = weight * room if sources.profile == 3 else weight
+        weight *= room if profile == 1 else room * room
+        weight = weight * room if profile == 3 else weight
     return simd.where(t <= cutoff, weight, 0)

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32
+from numpy import float32, rint
 from numpy.typing import NDArray
 
 from modeseek import _simd as simd
@@ -85,7 +85,7 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
                 _sum_window(density, origins[at], states[at], squared_offsets, sums[at])
             for slot in range(n_states):
                 moving[index(n_moving)] = at = moving[slot]
-                n_moving += int(_move(density, states[at], sums[at]))
+                n_moving += int(move(density, states[at], sums[at]))
 
         for i in range(n_pixels):
             for band in range(n_bands):
@@ -93,7 +93,7 @@ def climb_pixels(start: int, density: Density, max_iter: int, shifts: NDArray[fl
 
 
 @helper
-def _move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> np.bool_:
+def move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> np.bool_:
     """Move `state` to the mean of its window, and say whether that was far enough to go on."""
     if sums[3] == 0:
         return np.False_
@@ -103,7 +103,7 @@ def _move(density: Density, state: NDArray[float32], sums: NDArray[float32]) -> 
         travel += (position - state[axis]) * (position - state[axis]) * density.weights[axis]
         state[axis] = position
     for band in range(density.n_bands):
-        step = np.rint(sums[4 + band] / sums[3])
+        step = rint(sums[4 + band] / sums[3])
         change += step * step
         state[3 + band] += step
     reach = float32(GAUSSIAN_REACH**2 if density.gaussian else 1)
@@ -164,7 +164,7 @@ def _sum_window(
                     difference = value - simd.load(centre, band * LANES, LANES)
                     simd.store(differences, band * LANES, difference)
                     distance = simd.multiply_add(difference, difference, distance)
-                weight = _weigh(density, across + squared_offsets[index(row)], distance)
+                weight = weigh(density, across + squared_offsets[index(row)], distance)
                 _accumulate(band_sums, differences, weight, n_bands)
                 weights += weight
                 running += weights  # weighs each row by its distance from the end
@@ -188,13 +188,13 @@ def _sum_window(
 
 
 @helper
-def _weigh(density: Density, spatial: Vector, distance: Vector) -> Vector:
+def weigh(density: Density, spatial: Vector, distance: Vector) -> Vector:
     """The kernel's weights for these squared distances in space and in value."""
     inside = spatial < density.squared_reach
     if not density.gaussian:
         return simd.where(inside & (distance < density.squared_range), simd.splat(1, spatial), 0)
-    inside = inside & (distance < density.squared_range * _GAUSSIAN_RANGE_REACH**2)
-    spatial = spatial * (-0.5 / math.log(2) * GAUSSIAN_REACH**2 / density.squared_reach)
+    inside = inside & (distance < float32(density.squared_range * _GAUSSIAN_RANGE_REACH**2))
+    spatial = spatial * float32(-0.5 / math.log(2) * GAUSSIAN_REACH**2 / density.squared_reach)
     exponent = simd.multiply_add(distance, -0.5 / math.log(2) / density.squared_range, spatial)
     return simd.where(inside, exp2(exponent), 0)
 

@@ -2,15 +2,27 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster, cast_like, chunked_like
+from modeseek._arrays import (
+    Array,
+    ChannelAxis,
+    Raster,
+    Spacing,
+    as_raster,
+    cast_like,
+    chunked_like,
+    is_lazy,
+)
+from modeseek._device import Device, check_device, is_on_gpu, place_like, to_host
 from modeseek._tiles import Tile, Tiling, count_tile_pixels, crop, paint
 from modeseek.filtering._color import ColorSpace, choose_view, from_rgb, to_rgb
-from modeseek.filtering._modes import Kernel, Window, find_modes
+from modeseek.filtering._modes import find_modes
 from modeseek.filtering._statistics import measure_values
+from modeseek.filtering._window import Kernel, Window
 
 
 def mean_shift_filter(
@@ -25,6 +37,7 @@ def mean_shift_filter(
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     n_jobs: int | None = None,
+    device: Device = "cpu",
 ) -> Array:
     """Smooth an image and keep its edges, by moving each pixel to its mode.
 
@@ -56,6 +69,8 @@ def mean_shift_filter(
         The distance between pixels along each spatial axis.
     n_jobs : int, optional
         Threads; every core by default. The result does not depend on it.
+    device : "cpu" or "cuda"
+        Where pixels climb. A CuPy or PyTorch array on a GPU gives the same kind there.
 
     Returns
     -------
@@ -72,12 +87,20 @@ def mean_shift_filter(
     >>> mean_shift_filter(np.array([[10, 12, 14, 200, 204]]), 5, 20)
     array([[ 12,  12,  12, 202, 202]])
     """
-    source = as_raster(image, channel_axis, mask, spacing, keep_lazy=True)
+    check_device(device, is_elsewhere=is_lazy(image))
+
+    def choose_window(raster: Raster, estimate: Callable[[], float]) -> Window:
+        options = spatial_radius, range_radius, kernel, max_iter, device
+        return Window.choose(raster, estimate, *options)
+
+    if device == "cuda" and is_on_gpu(image) and color_space is None:
+        from modeseek.filtering._resident import filter_resident
+
+        return filter_resident(image, channel_axis, mask, spacing, choose_window)
+    source = as_raster(to_host(image), channel_axis, to_host(mask), spacing, keep_lazy=True)
     view = choose_view(source, color_space)
     measure = functools.cache(lambda: measure_values(source, view, n_jobs=n_jobs))
-    window = Window.choose(
-        source, spatial_radius, range_radius, kernel, max_iter, lambda: measure().range_radius
-    )
+    window = choose_window(source, lambda: measure().range_radius)
     # With a radius given, a lazy image is not read before its result is wanted.
     origin = measure().centre if range_radius is None else None
     # No path can leave such a margin, so tiles change nothing.
@@ -91,7 +114,7 @@ def mean_shift_filter(
         dtype=source.values.dtype,
         n_bands=source.n_bands,
     )
-    return chunked_like(source.restore(filtered), image)
+    return place_like(chunked_like(source.restore(filtered), image), image)
 
 
 def _filter_tile(

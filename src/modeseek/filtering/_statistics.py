@@ -1,9 +1,9 @@
 """Robust figures of an image's values, from which the range radius is chosen."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -42,25 +42,39 @@ def measure_values(
     """
     tiling = Tiling.for_reading(raster, cell, cell=cell, n_jobs=n_jobs)
     cells = np.array([1, cell, cell])
-    grid, n_valid = np.array(raster.grid) // cells, count_valid(raster)
-    n_bands = raster.n_bands
-    step = (n_valid / cell**2 / _SAMPLE_SIZE) ** (1 / max(int((grid > 1).sum()), 1))
+    return summarise(
+        lambda lines: gather(partial(_sample_tile, lines, view, cells), tiling, raster),
+        partial(_typical_departure, raster, view, tiling._replace(margins=(0, 0, 0))),
+        (raster.grid // cells).tolist(),
+        count_valid(raster) / cell**2,
+        raster.n_bands,
+    )
+
+
+def summarise(
+    take: Callable[[list[Array]], list[Any]],
+    find_departure: Callable[[Array], float],
+    grid: Sequence[int],
+    n_valid: float,
+    n_bands: int,
+) -> ValueStatistics:
+    """`take` gives the `sample_pairs`, in parts, where some lines along each axis cross."""
+    step = (n_valid / _SAMPLE_SIZE) ** (1 / max(sum(size > 1 for size in grid), 1))
     # A thin mask can slip between the lines of the grid.
     for spacing in (max(step, 1), 1) if n_valid else ():
-        lines = [_space_evenly(size, spacing) for size in grid]
-        parts = gather(partial(_sample_tile, lines, view, cells), tiling, raster)
+        parts = take([_space_evenly(size, spacing) for size in grid])
         if parts := [part for part in parts if part is not None and len(part[0])]:
             break
     else:
         return ValueStatistics(np.zeros((1, n_bands)), np.zeros(n_bands), 1.0, 0.0)
     sample, firsts, seconds = (
-        np.concatenate(rows, dtype=np.float64) for rows in zip(*parts, strict=True)
+        np.concatenate(rows, dtype="f8") for rows in zip(*parts, strict=True)
     )
     ordered = np.sort(sample.T)
     low, centre, high = (_quantile(ordered, share) for share in (_TAIL, 0.5, 1 - _TAIL))
     spread = float(np.hypot.reduce(high - low, initial=0))
     if spread == 0:
-        spread = _typical_departure(raster, view, tiling._replace(margins=(0, 0, 0)), centre)
+        spread = find_departure(centre)
     # Divided first, so that squares of very large or small values stay in range.
     with np.errstate(over="ignore"):
         steps = (firsts - seconds) / spread
@@ -78,7 +92,6 @@ def _space_evenly(size: int, step: float) -> Array:
 def _sample_tile(
     lines: list[Array], view: View | None, cells: Array, tile: Tile, window: Raster
 ) -> tuple[Array, Array, Array] | None:
-    """The valid pixels where the lines cross, and the two ends of their links to neighbours."""
     own = [
         along[(along * cell >= core.start) & (along * cell < core.stop)] - seen.start // cell
         for along, cell, core, seen in zip(lines, cells, tile.core, tile.window, strict=True)
@@ -86,12 +99,20 @@ def _sample_tile(
     if not all(map(len, own)):
         return None
     if view:
-        near = [
-            np.unique((along[:, None] + (-1, 0, 1)).clip(0, size - 1))
-            for along, size in zip(own, window.grid // cells, strict=True)
-        ]
+        near = with_neighbours(own, (window.grid // cells).tolist())
         picked = [(n[:, None] * c + np.arange(c)).ravel() for n, c in zip(near, cells, strict=True)]
         window, own = view(crop(window, np.ix_(*picked))), list(map(np.searchsorted, near, own))
+    return sample_pairs(window, own)
+
+
+def with_neighbours(lines: list[Array], grid: Sequence[int]) -> list[Array]:
+    """The lines along each axis, and those next to them."""
+    pairs = zip(lines, grid, strict=True)
+    return [np.unique((along[:, None] + (-1, 0, 1)).clip(0, size - 1)) for along, size in pairs]
+
+
+def sample_pairs(window: Raster, own: list[Array]) -> tuple[Array, Array, Array]:
+    """The valid pixels where some lines cross, and the two ends of their links to neighbours."""
     valid = window.valid
     found = np.nonzero(valid[np.ix_(*own)])
     coordinates = [along[at] for along, at in zip(own, found, strict=True)]

@@ -15,6 +15,17 @@ _MEMO_BITS = 12
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
+class Settings(NamedTuple):
+    """The arguments of the filter, checked."""
+
+    radius: float
+    squared_range: int
+    squared_edge: int  # the step in a reduced image near which the next is filtered anew
+    max_level: int
+    max_iter: int
+    eps: float
+
+
 class Level(NamedTuple):
     """One image of the pyramid, laid out for vector loads, with its windows.
 
@@ -40,16 +51,27 @@ class _Memo(NamedTuple):
 def prepare_level(image: NDArray[np.uint8], radius: float, squared_range: int) -> Level:
     """Lay out `image` for `climb_pixels`."""
     rows, columns, _ = image.shape
-    row_spans, column_spans = _window_spans(rows, radius), _window_spans(columns, radius)
-    height, width = (int(np.diff(spans).max()) + 1 for spans in (row_spans, column_spans))
-    if height * width * max(height, width, 255) >= 2**31:
-        raise ValueError(f"sp is too large: sums over {width} x {height} pixels would overflow")
+    row_spans, column_spans = find_spans((rows, columns), radius)
+    height, width = _widest(row_spans), _widest(column_spans)
     fits_16_bits = squared_range < 2**16 - 1 and height < 255
     dtype = np.dtype(np.uint16 if fits_16_bits else np.uint32)
     planes = simd.empty_planes(((rows + 1) // 2,), 3, 2 * columns, dtype)
     _interleave_rows(image.reshape(rows, -1), planes)
     lanes = constant(simd.REGISTER_BYTES // dtype.itemsize)
     return Level(planes, row_spans, column_spans, squared_range, height * width, lanes)
+
+
+def find_spans(shape: tuple[int, ...], radius: float) -> list[NDArray[np.int32]]:
+    """For each row, and then for each column, the first and last of its window."""
+    spans = [_window_spans(size, radius) for size in shape]
+    height, width = map(_widest, spans)
+    if height * width * max(height, width, 255) >= 2**31:
+        raise ValueError(f"sp is too large: sums over {width} x {height} pixels would overflow")
+    return spans
+
+
+def _widest(spans: NDArray[np.int32]) -> int:
+    return int(np.diff(spans).max()) + 1
 
 
 def _window_spans(size: int, radius: float) -> NDArray[np.int32]:
@@ -111,7 +133,7 @@ def climb_pixels(
                     colours[pixels[i], band] = moved[2 + band]
                 simd.store(states, 8 * n_moving, moved)
                 pixels[index(n_moving)] = pixels[i]
-                n_moving += _keeps_moving(moved - state, eps)
+                n_moving += keeps_moving(moved - state, eps)
 
 
 @helper
@@ -121,15 +143,21 @@ def _move(state: Vector, sums: Vector) -> Vector:
         return state
     wide = simd.convert(sums, np.float64)
     origin = simd.convert(state, np.float64) * simd.pack(np.float64, (1, 1, 0, 0, 0, 0, 0, 0))
-    # OpenCV multiplies by the reciprocal, which sometimes rounds differently from dividing.
-    return simd.convert(simd.rint((wide + origin * wide[5]) * (1.0 / wide[5])), np.int32)
+    return simd.convert(round_mean(wide + origin * wide[5], wide[5]), np.int32)
 
 
 @helper
-def _keeps_moving(shift: Vector, eps: float) -> bool:
+def round_mean(total: Vector, count: Any) -> Vector:
+    """OpenCV multiplies by the reciprocal, which sometimes rounds differently from dividing."""
+    return simd.rint(total * (1.0 / count))
+
+
+@helper
+def keeps_moving(shift: Vector, eps: float) -> bool:
+    """After a step of (x, y, three colours)."""
     travel = abs(shift[0]) + abs(shift[1])
-    squares = shift * shift
-    return (travel != 0) & (travel + squares[2] + squares[3] + squares[4] > eps)
+    change = shift[2] * shift[2] + shift[3] * shift[3] + shift[4] * shift[4]
+    return (travel != 0) & (travel + change > eps)
 
 
 @helper

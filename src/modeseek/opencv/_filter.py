@@ -5,9 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from modeseek._arrays import check_size
+from modeseek._device import Device, check_device, is_on_gpu
 from modeseek._parallel import run_chunks
 from modeseek.opencv import _pyramid
-from modeseek.opencv._climb import climb_pixels, prepare_level
+from modeseek.opencv._climb import Settings, climb_pixels, prepare_level
 from modeseek.opencv._termcrit import (
     TERM_CRITERIA_EPS,
     TERM_CRITERIA_MAX_ITER,
@@ -30,6 +32,7 @@ def pyrMeanShiftFiltering(
     termcrit: TermCriteria = (TERM_CRITERIA_MAX_ITER | TERM_CRITERIA_EPS, 5, 1.0),
     *,
     n_jobs: int | None = None,
+    device: Device = "cpu",
 ) -> NDArray[np.uint8]:
     """Mean-shift filter an 8-bit colour image, bit for bit as OpenCV 5.1 does.
 
@@ -50,6 +53,8 @@ def pyrMeanShiftFiltering(
         When a pixel stops moving.
     n_jobs : int, optional
         Threads; every core by default.
+    device : "cpu" or "cuda"
+        On a GPU the result is the same. A CuPy or PyTorch array there stays there.
 
     Examples
     --------
@@ -57,26 +62,48 @@ def pyrMeanShiftFiltering(
     >>> pyrMeanShiftFiltering(image, 2, 20, maxLevel=0)[..., 0]
     array([[ 12,  12, 200]], dtype=uint8)
     """
-    src = np.asarray(src)
-    if src.dtype != np.uint8 or src.shape[2:] != (3,) or src.size == 0:
+    check_device(device)
+    is_resident = device == "cuda" and is_on_gpu(src)
+    src = src if is_resident else np.asarray(src)
+    if not str(src.dtype).endswith("uint8") or tuple(src.shape[2:]) != (3,) or 0 in src.shape:
         raise ValueError(
             f"OpenCV's form takes only 8-bit images of 3 channels, not {src.dtype} of shape "
             f"{src.shape}; mean_shift_filter takes any image"
         )
+    check_size(src.shape[:2], 3)
     if math.isnan(sp) or math.isnan(sr):
         raise ValueError(f"the radii sp and sr must be numbers, not {sp} and {sr}")
     if maxLevel not in range(MAX_LEVEL + 1):
         raise ValueError(f"maxLevel must be a whole number from 0 to {MAX_LEVEL}, not {maxLevel}")
     iterations, eps = read_termcrit(termcrit, usual_iterations=5)
-    iterations = min(iterations, _MAX_ITERATIONS)
     squared_range = round(min(float(sr) * float(sr), _MAX_SQUARED_DISTANCE + 1))
+    squared_edge, iterations = (
+        max(squared_range, _MIN_SQUARED_EDGE),
+        min(iterations, _MAX_ITERATIONS),
+    )
+    settings = Settings(float(sp), squared_range, squared_edge, int(maxLevel), iterations, eps)
+    if device == "cuda":
+        from modeseek.opencv._cuda import filter_pyramid
 
+        result = filter_pyramid(src, settings)
+    else:
+        result = _filter_pyramid(src, settings, n_jobs)
+    if isinstance(dst, type(result)) and (dst.shape, dst.dtype) == (src.shape, src.dtype):
+        dst[...] = result
+        return dst
+    return result
+
+
+def _filter_pyramid(
+    src: NDArray[np.uint8], settings: Settings, n_jobs: int | None
+) -> NDArray[np.uint8]:
+    radius, squared_range, squared_edge, max_level, iterations, eps = settings
     images = [np.require(src, requirements=["C", "W"])]
-    for _ in range(int(maxLevel)):
+    for _ in range(max_level):
         images.append(_pyramid.reduce(images[-1]))
 
     def refine(depth: int, result: NDArray[np.uint8], selected: NDArray[np.bool_]) -> None:
-        level = prepare_level(images[depth], sp / 2**depth, squared_range)
+        level = prepare_level(images[depth], radius / 2**depth, squared_range)
         run_chunks(
             lambda start, stop: climb_pixels(start, stop, level, iterations, eps, selected, result),
             selected.size,
@@ -85,14 +112,10 @@ def pyrMeanShiftFiltering(
         )
 
     result = np.empty_like(images[-1])
-    refine(int(maxLevel), result, np.ones(result.shape[:2], bool))
-    for depth in reversed(range(int(maxLevel))):
+    refine(max_level, result, np.ones(result.shape[:2], bool))
+    for depth in reversed(range(max_level)):
         shape = images[depth].shape[:2]
-        selected = _pyramid.select_edges(result, shape, max(squared_range, _MIN_SQUARED_EDGE))
+        selected = _pyramid.select_edges(result, shape, squared_edge)
         result = _pyramid.enlarge(result, shape)
         refine(depth, result, selected)
-
-    if isinstance(dst, np.ndarray) and (dst.shape, dst.dtype) == (src.shape, src.dtype):
-        dst[...] = result
-        return dst
     return result

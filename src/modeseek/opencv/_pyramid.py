@@ -43,7 +43,7 @@ def select_edges(coarse: Image, shape: tuple[int, ...], squared_edge: int) -> ND
 
 
 @helper
-def _mirror(index: int, size: int) -> int:
+def mirror(index: int, size: int) -> int:
     """Reflect an index into range without repeating the edge."""
     period = max(2 * size - 2, 1)
     index = abs(index) % period
@@ -57,14 +57,14 @@ def _reduce(image: Image, reduced: Image) -> None:
     padded = np.empty(width + 12, np.uint16)
     middle, smooth = padded[6:], np.empty(width, np.uint8)
     for row in range(len(reduced)):
-        a, b = image[_mirror(2 * row - 2, rows)], image[_mirror(2 * row - 1, rows)]
-        d, e = image[_mirror(2 * row + 1, rows)], image[_mirror(2 * row + 2, rows)]
+        a, b = image[mirror(2 * row - 2, rows)], image[mirror(2 * row - 1, rows)]
+        d, e = image[mirror(2 * row + 1, rows)], image[mirror(2 * row + 2, rows)]
         c = image[2 * row]
         for i in range(width):
             middle[i] = a[i] + 4 * b[i] + 6 * c[i] + 4 * d[i] + e[i]
         for column in (-2, -1, columns, columns + 1):
             for band in range(3):
-                padded[3 * column + 6 + band] = middle[3 * _mirror(column, columns) + band]
+                padded[3 * column + 6 + band] = middle[3 * mirror(column, columns) + band]
         for i in range(width):
             outer, inner = padded[i] + padded[i + 12], padded[i + 3] + padded[i + 9]
             smooth[i] = np.uint16(outer + 4 * inner + 6 * padded[i + 6] + 128) >> 8
@@ -80,7 +80,7 @@ def _enlarge(image: Image, enlarged: Image) -> None:
     middle, doubled = padded[3:], np.empty(2 * width, np.uint8)
     for row in range(len(enlarged)):
         # The first row and column are mirrored, but the last are repeated.
-        above, here = image[_mirror(row // 2 - 1, rows)], image[row // 2]
+        above, here = image[mirror(row // 2 - 1, rows)], image[row // 2]
         below = image[min(row // 2 + 1, rows - 1)]
         a, b, c = (0, 4, 4) if row % 2 else (1, 6, 1)
         for i in range(width):

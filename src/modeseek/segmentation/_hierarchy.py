@@ -5,10 +5,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster
 from modeseek._checks import OptionError, check_count, check_positive
+from modeseek._device import Device, check_device, to_host
 from modeseek._jit import kernel
 from modeseek._tiles import look_up
 from modeseek.filtering._color import ColorSpace
-from modeseek.filtering._modes import DEFAULT_RADIUS, Kernel
+from modeseek.filtering._window import DEFAULT_RADIUS, Kernel
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._cost import Extent, Weights
 from modeseek.segmentation._evidence import Evidence
@@ -98,6 +99,7 @@ def region_hierarchy(
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     n_jobs: int | None = None,
+    device: Device = "cpu",
 ) -> RegionHierarchy:
     """Merge an image's mean-shift regions by colour, texture and the strength of their borders.
 
@@ -110,8 +112,13 @@ def region_hierarchy(
     >>> hierarchy.cut(n_regions=2)[0, ::10]
     array([1, 1, 2], dtype=int32)
     """
-    climb = Climb(spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs)
-    return build_hierarchy(as_raster(image, channel_axis, mask, spacing), climb, scale)
+    check_device(device)
+    climb = Climb(
+        spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs, device
+    )
+    return build_hierarchy(
+        as_raster(to_host(image), channel_axis, to_host(mask), spacing), climb, scale
+    )
 
 
 def build_hierarchy(raster: Raster, climb: Climb, scale: float | None) -> RegionHierarchy:

@@ -8,8 +8,9 @@ import numpy as np
 from modeseek._arrays import Array, Raster
 from modeseek._checks import check_count, check_positive
 from modeseek._tiles import Tiling, count_tile_pixels
-from modeseek.filtering._modes import Window, find_modes
+from modeseek.filtering._modes import find_modes
 from modeseek.filtering._statistics import ValueStatistics, measure_values
+from modeseek.filtering._window import Window
 from modeseek.segmentation import _graph as graph
 from modeseek.segmentation._channels import has_colour, to_channels
 from modeseek.segmentation._classic import link_modes, simplify
@@ -120,11 +121,12 @@ def filter_to_channels(raster: Raster, climb: Climb, range_share: float, max_ite
 def _choose_window(raster: Raster, climb: Climb, style: Style, estimated_range: float) -> Window:
     return Window.choose(
         raster,
+        lambda: style.range_share * estimated_range,
         climb.spatial_radius,
         climb.range_radius,
         climb.kernel,
         style.max_iter if climb.max_iter is None else climb.max_iter,
-        lambda: style.range_share * estimated_range,
+        climb.device,
     )
 
 

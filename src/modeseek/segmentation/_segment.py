@@ -4,10 +4,11 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import ChannelAxis, Spacing, as_raster, chunked_like
+from modeseek._arrays import ChannelAxis, Spacing, as_raster, chunked_like, is_lazy
 from modeseek._checks import OptionError, check_choice, check_positive
+from modeseek._device import Device, check_device, place_like, to_host
 from modeseek.filtering._color import ColorSpace
-from modeseek.filtering._modes import Kernel
+from modeseek.filtering._window import Kernel
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._hierarchy import build_hierarchy, check_cut
 from modeseek.segmentation._leaves import CLASSIC, Plan
@@ -32,6 +33,7 @@ def mean_shift_segment(
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     n_jobs: int | None = None,
+    device: Device = "cpu",
 ) -> Labels:
     """Divide an image into connected regions.
 
@@ -58,6 +60,8 @@ def mean_shift_segment(
         The most steps that a pixel takes: by default 5, or 10 for the classic method.
     kernel, color_space, channel_axis, mask, spacing, n_jobs
         As in `mean_shift_filter`.
+    device : "cpu" or "cuda"
+        Where pixels climb. Regions are always made on the CPU.
 
     Returns
     -------
@@ -81,12 +85,15 @@ def mean_shift_segment(
     """
     check_choice("method", method, ("hierarchy", "classic"))
     check_cut(level, n_regions)
+    check_device(device, is_elsewhere=is_lazy(image))
     if method == "classic" and (level is not None or n_regions is not None):
         raise OptionError(
             "method 'classic' has no hierarchy to cut at a level or a number of regions"
         )
-    raster = as_raster(image, channel_axis, mask, spacing, keep_lazy=True)
-    climb = Climb(spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs)
+    raster = as_raster(to_host(image), channel_axis, to_host(mask), spacing, keep_lazy=True)
+    climb = Climb(
+        spatial_radius, range_radius, min_size, kernel, color_space, max_iter, n_jobs, device
+    )
     if method == "hierarchy":
         labels = build_hierarchy(raster, climb, scale).cut(level, n_regions=n_regions)
     else:
@@ -94,4 +101,4 @@ def mean_shift_segment(
         labels = raster.restore_grid(
             find_regions(raster, Plan.of(raster, climb, CLASSIC, scale))[0]
         )
-    return chunked_like(labels, image, raster.channel_axis)
+    return place_like(chunked_like(labels, image, raster.channel_axis), image)

@@ -9,11 +9,13 @@ from numpy import float32
 
 from modeseek._arrays import Array, Raster
 from modeseek._checks import check_positive
+from modeseek._device import Device
 from modeseek._parallel import run_chunks
 from modeseek._tiles import Tile, Tiling, total
 from modeseek.filtering._color import ColorSpace, choose_view, from_rgb
-from modeseek.filtering._modes import Kernel, quantise
+from modeseek.filtering._modes import quantise
 from modeseek.filtering._statistics import ValueStatistics, measure_values
+from modeseek.filtering._window import Kernel
 
 # Values are first rounded to this part of the range radius, so that the same picture in other
 # units is the same array from then on. It is irrational so that no value falls on a tie.
@@ -30,6 +32,7 @@ class Climb(NamedTuple):
     color_space: ColorSpace | None = None
     max_iter: int | None = None
     n_jobs: int | None = None
+    device: Device = "cpu"
 
 
 class Standard(NamedTuple):
