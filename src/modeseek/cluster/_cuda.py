@@ -112,7 +112,7 @@ def make_sum(n_dims: int, dtype: Any, profile: int) -> Any:
                         squared += apart * apart
                     t = squared * rows[row, n_dims + 1]
                     weight = _weigh(profile, rows[row, n_dims], t, cutoff)
-                    if weight > 0:
+                    if weight > dtype(0):
                         mass += weight
                         for axis in range(n_dims):
                             moments[axis] += weight * rows[row, axis]
