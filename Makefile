@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/modeseek demo
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

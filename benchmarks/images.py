@@ -1,7 +1,5 @@
 """The speed of filtering and segmenting, beside OpenCV and scikit-image."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -100,23 +98,3 @@ def large():
             times = [duration(seconds(partial(call, crop))) for crop in crops]
             words = ["-m", "modeseek", *line.split(), source, "-o", source.with_suffix(".tif")]
             row(line, *times, f"{run_measured(words)[1]:.0f} MB")
-
-
-def command():
-    heading("Whole commands, 481 x 321", "command", "time")
-    with tempfile.TemporaryDirectory() as scratch:
-        ms.io.write_image(source := Path(scratch, "photo.jpg"), photographs(1)[0])
-        program = [sys.executable, "-m", "modeseek"]
-
-        def time_line(*words, **options):
-            call = partial(subprocess.run, [*program, *words], capture_output=True, check=True)
-            return duration(seconds(call, **options))
-
-        row("--help", time_line("--help"))
-        for name in ("segment", "filter", "edges"):
-            row(name, time_line(name, source, "-o", source.with_suffix(".png")))
-        words = [*program[1:], "segment", source, "-o", source.with_suffix(".png")]
-        row(
-            "segment, the first time ever",
-            duration(run_measured(words, NUMBA_CACHE_DIR=scratch)[0]),
-        )

@@ -6,23 +6,33 @@ Peers are measured in the same run, so run nothing else meanwhile.
 import sys
 
 import classes
+import corners
 import fuzzy
+import gpu
 import images
 import points
 import regions
+import streams
 import tracking
 import viewer
 
 SUITES = {
     suite.__name__: suite
     for suite in (
-        *(images.opencv, images.filter, images.segment, images.large, images.command),
+        *(images.opencv, images.filter, images.segment, images.large),
         *(regions.regions, regions.edges, regions.extraction),
         *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
         *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.contest, fuzzy.motion),
         *(classes.noise, classes.photographs, classes.brains, classes.pixels),
         *(tracking.trackers, tracking.frame_size, tracking.windows),
-        viewer.viewer,
+        *(
+            corners.image_calls,
+            corners.point_calls,
+            corners.files,
+            corners.awkward,
+            corners.commands,
+        ),
+        *(viewer.viewer, streams.scene, streams.many_points, gpu.cuda),
     )
 }
 

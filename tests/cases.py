@@ -5,6 +5,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from skimage import data
 
+import modeseek as ms
+
 STEP = np.full((16, 16, 3), 200, np.uint8)
 STEP[:, :7] = 50
 STEP_LABELS = np.where(STEP[..., 0] == 50, 1, 2)
@@ -140,3 +142,22 @@ def rigid_tracks(sizes, seed=0, n_frames=20, noise=0.3):
         tracks.append(np.stack(views, axis=1))
     tracks = np.concatenate(tracks)
     return tracks + random.normal(0, noise, tracks.shape), np.repeat(range(len(sizes)), sizes)
+
+
+def do_some_of_everything():
+    """The bytes of a result of each kind."""
+    points = (
+        np.random.default_rng(0).normal(size=(30_000, 2)) + 6 * (np.arange(30_000) % 3)[:, None]
+    )
+    frames = [np.roll(PHOTO, shift, axis=1) for shift in range(3)]
+    results = (
+        ms.mean_shift_filter(PHOTO),
+        ms.opencv.pyrMeanShiftFiltering(PHOTO, 5, 20),
+        ms.mean_shift_segment(PHOTO),
+        ms.classify_pixels(PHOTO, ms.BSplineMixture(3)),
+        ms.MeanShift().fit(points).cluster_centers_,
+        ms.FuzzyCMeans(3).fit(points).memberships_,
+        ms.GaussianMixture(3).fit(points).covariances_,
+        ms.track(frames, (30, 30, 20, 20))[-1].box,
+    )
+    return [np.asarray(result).tobytes() for result in results]

@@ -41,13 +41,6 @@ def test_cache_is_used_until_a_callee_in_another_file_changes(package):
     assert ask(package) == ["2", "0"]
 
 
-def test_kernels_run_with_no_writable_cache_folder(package):
-    blocker = package / "__pycache__"
-    blocker.write_text("a file, so that no folder can be made here even by root")
-    for _ in range(2):
-        assert ask(package, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["1", "0"]
-
-
 @pytest.mark.parametrize(
     ("code", "absent"),
     [

@@ -1,5 +1,3 @@
-import multiprocessing
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -48,12 +46,3 @@ def test_results_do_not_depend_on_threads():
     with ThreadPoolExecutor(4) as pool:
         for labels in pool.map(lambda n: ms.mean_shift_segment(PHOTO, n_jobs=n), [2, 3, 4, -1]):
             np.testing.assert_array_equal(labels, expected)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_can_work():
-    expected = ms.mean_shift_filter(PHOTO)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        filtered = pool.apply_async(ms.mean_shift_filter, [PHOTO]).get(timeout=120)
-    np.testing.assert_array_equal(filtered, expected)

@@ -141,7 +141,9 @@ def as_labels(
 ) -> Array:
     """Check a label image, and that it has `shape` if one is given."""
     lazy = keep_lazy and is_lazy(labels)
-    array = labels if lazy else np.asarray(labels)
+    array = labels if is_lazy(labels) else np.asarray(labels)
+    check_size(array.shape, 1, lazy=lazy)
+    array = array if lazy else np.asarray(array)
     if array.dtype.kind not in "bui" or array.size == 0 or (not lazy and array.min() < 0):
         raise ValueError("labels must be a non-empty array of whole numbers from 0")
     if shape is not None and array.shape != shape:
@@ -150,10 +152,12 @@ def as_labels(
 
 
 def chunked_like(result: Any, image: Any, channel_axis: int | None = None) -> Array:
-    """A lazy `result` in the chunks of `image`, less those of its `channel_axis`."""
-    if not is_lazy(result):
+    """If `image` is lazy, `result` in its chunks, less those of its `channel_axis`."""
+    if not is_lazy(image):
         return result
-    return result.rechunk(tuple(c for at, c in enumerate(image.chunks) if at != channel_axis))
+    chunks = [sizes for at, sizes in enumerate(image.chunks) if at != channel_axis]
+    result = result if is_lazy(result) else sys.modules["dask.array"].from_array(result, name=False)
+    return result.rechunk(dict(enumerate(chunks)))
 
 
 def cast_like(values: Array, dtype: np.dtype[Any]) -> Array:
@@ -192,9 +196,14 @@ def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int 
 def as_mask(mask: Any, shape: tuple[int, ...], *, keep_lazy: bool = False) -> NDArray[np.bool_]:
     """`mask` as booleans, checked to have `shape`. It is never written to."""
     valid = mask.astype(bool) if keep_lazy and is_lazy(mask) else np.asarray(mask, bool)
-    if valid.shape != shape:
-        raise ValueError(f"the mask has shape {valid.shape}, but the image has {shape}")
+    check_mask_shape(valid.shape, shape)
     return valid
+
+
+def check_mask_shape(found: tuple[int, ...], shape: tuple[int, ...]) -> None:
+    """Refuse a mask that is not of the image's `shape`."""
+    if found != shape:
+        raise ValueError(f"the mask has shape {found}, but the image has {shape}")
 
 
 def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, float, float]:

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+MAX_ROWS, MAX_TRACK_PLACES = 2**30, 2**26
+
 _PACKAGES = {"dask": '"dask[distributed]" shapely zarr', "cuda": '"numba-cuda[cu12]"'}
 
 
@@ -55,6 +57,21 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_row_count(n_rows: int) -> None:
+    """Refuse a table in memory that is past the limit."""
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"the table has {n_rows:,} rows; the limit is {MAX_ROWS:,}")
+
+
+def check_track_count(n_tracks: int, n_frames: int) -> None:
+    """Refuse feature tracks that are past the limit."""
+    if n_tracks * n_frames > MAX_TRACK_PLACES:
+        raise ValueError(
+            f"there are {n_tracks:,} tracks of {n_frames:,} frames; "
+            f"the limit for their product is {MAX_TRACK_PLACES:,}"
+        )
 
 
 def _show(value: object) -> str:

@@ -4,7 +4,7 @@ import math
 import types
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from modeseek._device import find_gpu_number, is_on_gpu, make_contiguous
 
 import_extra("numba_cuda", "cuda")
 cuda: Any = import_extra("numba.cuda", "cuda")
+
+warnings.filterwarnings("ignore", ".*Grid size")  # a small job is no fault of the user's
 
 THREADS = 128  # in a block
 VECTOR_ALIGNMENT = None if config.ENABLE_CUDASIM else 16  # which the simulator refuses
@@ -45,36 +47,54 @@ def shared(function: Any) -> Any:
 def check_usable() -> None:
     """Refuse to go on with no GPU."""
     if not cuda.is_available():
-        raise DeviceError("device 'cuda' needs an NVIDIA GPU and its driver, and none was found")
+        raise DeviceError(
+            "device 'cuda' needs an NVIDIA GPU, its driver and the cuda extra's compiler; "
+            "one of them was not found"
+        )
+
+
+def get_current_gpu() -> int | None:
+    """The number of the GPU that this thread uses. The simulator has none."""
+    return getattr(cuda.get_current_device(), "id", None)
 
 
 @contextmanager
-def working_beside(array: Any = None) -> Iterator[None]:
-    """Use the GPU that holds `array`, or else the current one, with other work on it finished."""
+def working_on(number: int | None) -> Iterator[None]:
+    """Use this GPU, or else the current one, with other work on it finished."""
     check_usable()
-    number = find_gpu_number(array)
     try:
         with nullcontext() if number is None else cuda.gpus[number]:
             cuda.synchronize()
             yield
             cuda.synchronize()
-    except Exception as error:  # each library has its own type for this
-        if "out of memory" not in str(error).lower().replace("_", " "):
-            raise
-        raise DeviceMemoryError(
-            "the GPU has run out of memory; free some, give it less at once, or use the CPU"
-        ) from error
+    except Exception as error:  # each library has its own types for these
+        if "out of memory" in str(error).lower().replace("_", " "):
+            raise DeviceMemoryError(
+                "the GPU has run out of memory; free some, give it less at once, or use the CPU"
+            ) from error
+        if "CUDA_ERROR" in str(error) and not isinstance(error, DeviceError):
+            raise DeviceError(f"device 'cuda' failed: {error}") from error
+        raise
+
+
+def working_beside(array: Any) -> AbstractContextManager[None]:
+    """`working_on` the GPU that holds `array`, if one does."""
+    return working_on(find_gpu_number(array))
 
 
 def to_gpu(array: Any) -> Any:
     """Numba's view of an array in C order on the GPU. It is copied there only if it is not."""
-    if hasattr(array, "__cuda_ndarray__"):
-        return array
-    if is_on_gpu(array):
+    if not is_on_gpu(array):
+        dense = np.require(array, array.dtype.newbyteorder("="), ["C", "W"])
+        # Flattened first, since Numba takes the zero stride of an added axis for a broadcast.
+        return cuda.to_device(dense.reshape(-1).reshape(dense.shape))
+    if not hasattr(array, "__cuda_ndarray__"):
         dense = make_contiguous(array)
         cuda.synchronize()  # its library may have made that on a stream of its own
-        return cuda.as_cuda_array(dense)
-    return cuda.to_device(np.require(array, array.dtype.newbyteorder("="), ["C", "W"]))
+        array = cuda.as_cuda_array(dense)
+    if not array.is_c_contiguous():
+        raise ValueError("an array on the GPU must be in C order, unless it is CuPy's or PyTorch's")
+    return array
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
@@ -83,6 +103,4 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
 
 def launch(kernel: Any, n_threads: int, *arguments: Any, n_layers: int = 1) -> None:
     """Run at least so many threads along x, and that in `n_layers` along y."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Grid size")  # small jobs are no fault of the user's
-        kernel[(math.ceil(n_threads / THREADS), n_layers), THREADS](*arguments)
+    kernel[(math.ceil(n_threads / THREADS), n_layers), THREADS](*arguments)

@@ -20,6 +20,7 @@ _LONGEST_CHUNK = 50_000_000
 _CHUNKS_PER_THREAD = 16
 
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
+_is_shared = ContextVar("is_shared", default=False)
 
 
 @contextmanager
@@ -35,6 +36,16 @@ def report_progress(listener: Callable[[float], None]) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within the block, ``n_jobs=None`` is one thread, for a task that has others beside it."""
+    token = _is_shared.set(True)
+    try:
+        yield
+    finally:
+        _is_shared.reset(token)
+
+
 def get_listener() -> Callable[[float], None] | None:
     """The one that `report_progress` has set, if any."""
     return _listener.get()
@@ -45,7 +56,7 @@ def count_threads(n_jobs: int | None) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = cores or 1
     if n_jobs is None:
-        return cores
+        return 1 if _is_shared.get() else cores
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise OptionError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
     return min(n_jobs, 4 * cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)

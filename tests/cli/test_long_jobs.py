@@ -2,6 +2,8 @@ import os
 import resource
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -159,3 +161,21 @@ def test_an_image_past_memory_needs_a_format_that_streams(fail):
     zarr.create_array("huge.zarr", shape=(50_000, 50_000), dtype="u1", chunks=(2000, 2000))
     assert ".tif or .zarr" in fail("segment huge.zarr -o a.png")
     assert "limit in memory" in fail("edges huge.zarr -o a.tif")
+
+
+def test_nothing_is_put_in_place_once_drafts_are_discarded():
+    code = """
+import os, threading, pathlib
+from modeseek.io._staging import discard_drafts, staged
+is_written, is_discarded = threading.Event(), threading.Event()
+def write():
+    with staged(pathlib.Path("a.zarr")) as draft:
+        is_written.set(), is_discarded.wait()
+        draft.mkdir(parents=True)
+(writer := threading.Thread(target=write)).start()
+is_written.wait(), discard_drafts(), is_discarded.set(), writer.join(0.5)
+os._exit(0)
+"""
+    ms.io.write_image("a.zarr", PHOTO)
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert_array_equal(ms.io.read_image("a.zarr"), PHOTO)

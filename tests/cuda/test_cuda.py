@@ -34,6 +34,9 @@ class Held(np.ndarray):
 
     __cuda_ndarray__ = True
 
+    def is_c_contiguous(self):
+        return self.flags.c_contiguous
+
     def copy_to_host(self):
         return np.ones(self.shape, self.dtype)
 
@@ -55,6 +58,7 @@ def compiled(monkeypatch):
 
     gpu = types.SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
+    monkeypatch.setattr(cuda, "get_current_device", lambda: gpu)
     monkeypatch.setattr(cuda, "is_available", lambda: True)
     monkeypatch.setattr(cuda, "synchronize", lambda: None)
     monkeypatch.setattr(cuda, "to_device", lambda array: array.view(Held))

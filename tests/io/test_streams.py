@@ -134,3 +134,38 @@ def test_what_is_made_of_labels_is_the_same_from_dask_arrays():
         return [(n, ring.tolist(), sorted(map(len, holes))) for n, ring, holes in outlines]
 
     assert describe(ms.region_outlines(lazy[0])) == describe(ms.region_outlines(labels))
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("way", ["internal mask", "absent tiles"])
+def test_missing_pixels_are_those_of_gdal(way, lazy):
+    size = {
+        "height": 64,
+        "width": 96,
+        "count": 1,
+        "dtype": "float32",
+        "blockxsize": 32,
+        "blockysize": 32,
+    }
+    options = {"transform": Affine.scale(2, -2), "tiled": True, **size}
+    if way == "absent tiles":
+        options |= {"nodata": float(np.finfo("f4").min), "sparse_ok": True}
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open("a.tif", "w", **options) as file:
+        file.write(np.ones((32, 96), "f4"), 1, window=((0, 32), (0, 96)))
+        if way == "internal mask":
+            file.write_mask(np.tri(64, 96, dtype=bool))
+    with rasterio.open("a.tif") as file:
+        assert_array_equal(ms.io.load_image("a.tif", lazy=lazy).mask, file.read_masks(1) > 0)
+
+
+def test_zarr_as_xarray_writes_it():
+    notes = {"_ARRAY_DIMENSIONS": ["dim_0", "dim_1", "dim_2"]}
+    zarr.create_array(
+        "a.zarr", data=PHOTO * (GREY > 99)[..., None], zarr_format=2, attributes=notes
+    )
+    image = ms.io.load_image("a.zarr")
+    assert image.channel_axis == 2
+    assert_array_equal(image.mask, GREY > 99)
+    zarr.create_array("b.zarr", data=VOLUME, dimension_names=["time", "y", "x"])
+    with pytest.raises(ValueError, match="series in time"):
+        ms.io.load_image("b.zarr")

@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from modeseek._arrays import Array, ChannelAxis, Spacing, as_raster, chunked_like, is_lazy
 from modeseek._checks import OptionError
-from modeseek._tiles import Tiling, count_valid, keep_labels, look_up, paint
+from modeseek._tiles import (
+    Tiling,
+    count_tile_pixels,
+    count_valid,
+    crop,
+    keep_labels,
+    look_up,
+    paint,
+)
 from modeseek.classify._bias import estimate_bias
 from modeseek.classify._estimators import fit_plainly, fit_spatially
 from modeseek.classify._labelling import Labeller
@@ -47,7 +55,9 @@ class PixelFit:
     @cached_property
     def scores(self) -> NDArray[np.float32]:
         scores = self._find_scores()
-        return (scores if self.labels.ndim == 3 else scores[0])[..., self.components]
+        return chunked_like(
+            (scores if self.labels.ndim == 3 else scores[0])[..., self.components], self.labels
+        )
 
 
 def classify_pixels(
@@ -124,6 +134,8 @@ def fit_pixels(
             f"estimator must be a clusterer such as FuzzyCMeans(3), not {estimator!r}"
         )
     raster, bias = as_raster(image, channel_axis, mask, spacing, keep_lazy=True), None
+    if is_lazy(raster.values) and raster.valid.size <= count_tile_pixels(raster.n_bands):
+        raster = crop(raster, ...)  # one tile is read once, and need not be pooled
     if (n_valid := count_valid(raster)) == 0:
         raise ValueError("the mask is empty, or every pixel is NaN: there is nothing to classify")
     palette, axes = build_palette(raster, n_valid, n_jobs), find_near_axes(raster)

@@ -72,6 +72,7 @@ def main() -> NoReturn:
     """The ``modeseek`` program."""
     # Decoders log the damage that they then raise, and warn of large photographs and odd EXIF.
     logging.disable()
+    sys.unraisablehook = lambda _: None  # after an error, Zarr leaves reads that complain at exit
     warnings.filterwarnings("ignore", module="PIL")
     statuses: list[int] = []
     # Compilers and decoders do not look for signals, so this thread does nothing else.

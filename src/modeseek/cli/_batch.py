@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +12,23 @@ from typing import Any, NamedTuple
 import modeseek as ms
 from modeseek._arrays import is_lazy
 from modeseek._checks import OptionError
-from modeseek.cli._console import USER_ERRORS, compile_notice, describe, progress_bar, say
+from modeseek.cli._console import (
+    USER_ERRORS,
+    compile_notice,
+    describe,
+    printable,
+    progress_bar,
+    say,
+)
 from modeseek.cli._drafts import Drafts, Protected
 from modeseek.cli._job import Job, read_job
 from modeseek.cli._options import Reading, Running
-from modeseek.cli._scheduler import connect, limit_threads, work_remotely
+from modeseek.cli._scheduler import connect, limit_threads, tell_failures, work_remotely
 from modeseek.io._names import is_zarr, list_dicom, stem_of, suffix_of
 from modeseek.io._stored import Laziness
 from modeseek.io._write import check_streams
+
+_MOST_SENT = 64  # images at once, each of which is held here until its results are back
 
 
 class Output(NamedTuple):
@@ -55,7 +64,8 @@ def run_on_images(
     sources = list_images(source) if is_folder else [source]
     wanted = {name: (one.path, one.suffixes) for name, one in outputs.items() if one.path}
     names = _Names(wanted, sources if is_folder else None)
-    protected = Protected([*sources, *series, reading.mask, *other_inputs])
+    others = [path for path in (reading.mask, *other_inputs) if path]
+    protected = Protected([*sources, *series, *others])
     # A lone image is shared among a cluster's workers. A folder's images go one to each.
     lazy: Laziness = streams and (bool(running.scheduler and not is_folder) or "auto")
 
@@ -74,21 +84,24 @@ def run_on_images(
             if client and not is_lazy(job.image.pixels):
                 report = work_remotely(client, work, job)
             else:
-                for name in drafts.keys() - {"table", "outlines"}:
-                    check_streams(drafts[name], job.image)
-                with progress_bar(title), limit_threads(n_jobs):
+                for suffix in {*suffixes.values(), f".{format}"} & ms.io.IMAGE_SUFFIXES:
+                    check_streams(suffix, job.image)
+                failures = tell_failures() if client else nullcontext()
+                with progress_bar(title), limit_threads(n_jobs), failures:
                     report = work(job)
-        print(f"{path}: {report}\n", end="", flush=True)
+        print(printable(f"{path}: {report}") + "\n", end="", flush=True)
 
     with compile_notice(), ExitStack() as context:
         if is_folder:
             _make_folders([path for path, _ in wanted.values()], source, context)
-        client = context.enter_context(connect(running.scheduler)) if running.scheduler else None
+        client = (
+            None if running.scheduler is None else context.enter_context(connect(running.scheduler))
+        )
         if not is_folder:
             process(source, client, source.name)
             return 0
         if running.resume:
-            left = [path for path in sources if not names.are_finished(path, format)]
+            left = [path for path in sources if not names.are_finished(path, format, others)]
             say(f"skipping {len(sources) - len(left):,} of {len(sources):,}, which are finished")
             sources = left
         return _process_folder(sources, client, process)
@@ -113,12 +126,13 @@ class _Names:
         tag = "" if name == next(iter(self.wanted)) else f".{name}"
         return target / f"{stem}{tag}{suffix}"
 
-    def are_finished(self, source: Path, format: str | None) -> bool:
-        """Whether each output is there, and no older than its source. None is ever in part."""
+    def are_finished(self, source: Path, format: str | None, others: list[Path]) -> bool:
+        """Whether each output is there, and no older than its inputs. None is ever in part."""
+        changed = max(path.stat().st_mtime for path in (source, *others, *source.glob("**/*")))
         for number, (name, (_, suffixes)) in enumerate(self.wanted.items()):
             suffixes = (f".{format}",) if format and number == 0 else suffixes
             paths = (self.choose(source, name, suffix) for suffix in suffixes)
-            if not any(p.exists() and p.stat().st_mtime >= source.stat().st_mtime for p in paths):
+            if not any(p.exists() and p.stat().st_mtime >= changed for p in paths):
                 return False
         return True
 
@@ -150,7 +164,7 @@ def _process_folder(
     numbers = range(1, len(sources) + 1)
     if not client:
         return int(sum(map(fails, numbers, sources)) > 0)
-    with ThreadPoolExecutor(sum(client.nthreads().values()) + 1) as pool:
+    with ThreadPoolExecutor(min(sum(client.nthreads().values()) + 1, _MOST_SENT)) as pool:
         return int(sum(pool.map(fails, numbers, sources)) > 0)
 
 

@@ -25,7 +25,6 @@ class Job:
 
     image: LoadedImage
     layout: dict[str, Any]  # channel_axis and mask, as the library takes them
-    spacing: tuple[float, ...] | None  # in the finest steps, as a command's radii are in pixels
     # The draft of a named output. The suffix is used in a folder, where the user names no file.
     draft: Callable[[str, str], Path]
     suffixes: dict[str, str]  # of the outputs that the user did name
@@ -88,8 +87,7 @@ def read_job(
     if reading.mask is not None:
         drawn = read_mask(reading.mask, image.bands_last.shape[:-1], like=image)
         mask = drawn if mask is None else mask & drawn
-    spacing = image.spacing and tuple(step / min(image.spacing) for step in image.spacing)
-    return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, spacing, draft, suffixes)
+    return Job(image, {"channel_axis": image.channel_axis, "mask": mask}, draft, suffixes)
 
 
 def read_mask(path: Path, shape: tuple[int, ...], *, like: LoadedImage | None) -> Array:

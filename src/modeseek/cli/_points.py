@@ -9,6 +9,7 @@ import numpy as np
 import modeseek as ms
 from modeseek._arrays import Array
 from modeseek._checks import OptionError
+from modeseek._methods import get_centres
 from modeseek.cli._console import count, printable, say
 from modeseek.io import Table
 from modeseek.io._table import find_unused_name
@@ -54,8 +55,7 @@ class Points:
 
     def find_centres(self, estimator: Any) -> Array:
         """In the table's own units."""
-        is_mixture = hasattr(estimator, "means_")
-        return (estimator.means_ if is_mixture else estimator.cluster_centers_) * self.units
+        return get_centres(estimator) * self.units
 
     def write_extras(
         self,

@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from modeseek._checks import import_extra
-from modeseek._parallel import count_threads
+from modeseek._checks import OptionError, import_extra
+from modeseek._parallel import count_threads, one_thread
 from modeseek.cli._console import collect_notices, say
 from modeseek.cli._job import Job
 from modeseek.io._staging import scratch_folder
@@ -22,9 +22,11 @@ _TIMEOUT = 10  # seconds
 def connect(address: str) -> Iterator[Any]:
     """A client, to which all Dask arrays go within the block."""
     distributed = import_extra("distributed", "dask")
+    if not address.strip():  # for which Dask would start a cluster of its own
+        raise OptionError("scheduler must be an address, as tcp://host:8786")
     try:
         client = distributed.Client(address, timeout=_TIMEOUT)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, TypeError) as error:
         cause = "nothing answers there" if isinstance(error, OSError) else error
         raise ValueError(f"cannot reach a Dask scheduler at {address}: {cause}") from None
     with client:
@@ -40,7 +42,7 @@ def _check_installed(client: Any) -> None:
     """A worker dies of a task that it cannot import."""
     found = client.run(metadata.version, "modeseek", on_error="return")
     if any(version != metadata.version("modeseek") for version in found.values()):
-        raise ValueError("the scheduler and its workers each need this version of modeseek")
+        raise ValueError("each of the cluster's workers needs this version of modeseek")
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def work_remotely(client: Any, work: Callable[[Job], str], job: Job) -> str:
 def _work_in_scratch(
     work: Callable[[Job], str], job: Job
 ) -> tuple[str, list[str], dict[tuple[str, str, Path], bytes]]:
-    with scratch_folder() as folder, collect_notices() as notices:
+    with scratch_folder() as folder, collect_notices() as notices, one_thread():
         drafts: dict[tuple[str, str], Path] = {}
 
         def draft(name: str, suffix: str) -> Path:

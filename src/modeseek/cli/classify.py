@@ -40,6 +40,10 @@ class Model:
         For fcm and kfcm. Above 1; near 1, memberships are crisp.
     bandwidth
         For kfcm and hilldown, the kernel's standard deviation in the image's own values.
+    covariance_type
+        For gmm, the shapes that Gaussians may take.
+    max_iter
+        The most steps.
     random_state
         The seed of the starts.
     n_jobs
@@ -47,11 +51,15 @@ class Model:
     """
 
     method: Literal["bspline", "chebyshev", "gmm", "hilldown", "fcm", "kfcm"] = "bspline"
-    classes: int | Literal["auto"] | None = None
+    classes: Annotated[
+        int | Literal["auto"] | None, Parameter(alias=("--n-clusters", "--clusters"))
+    ] = None
     spatial: Annotated[bool | None, Parameter(negative="--no-spatial", negative_none=())] = None
     correct_bias: bool = False
     fuzziness: float | None = None
     bandwidth: float | None = None
+    covariance_type: Literal["full", "tied", "diag", "spherical"] | None = None
+    max_iter: int | None = None
     random_state: int | None = None
     n_jobs: int | None = None
 
@@ -117,7 +125,7 @@ def classify(
             fit = ms.fit_pixels(
                 job.image.pixels,
                 estimator,
-                spacing=job.spacing,
+                spacing=job.image.steps,
                 n_jobs=model.n_jobs,
                 **fitting,
                 **job.layout,

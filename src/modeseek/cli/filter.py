@@ -27,7 +27,7 @@ def filter(
     output: Annotated[Path, Parameter(alias="-o")],
     format: Literal["png", "tif", "zarr", "npy", "nii.gz", "jpg", "webp"] | None = None,
     opencv: bool = False,
-    levels: int | None = None,
+    levels: Annotated[int | None, Parameter(alias="--max-level")] = None,
     climbing: Climbing = CLIMBING,
     reading: Reading = READING,
     running: Running = RUNNING,
@@ -58,7 +58,7 @@ def filter(
         if opencv:
             pixels = _filter_as_opencv(job.image.pixels, climbing, levels, reading)
         else:
-            options = given(**asdict(climbing), spacing=job.spacing)
+            options = given(**asdict(climbing), spacing=job.image.steps)
             pixels = ms.mean_shift_filter(job.image.pixels, **job.layout, **options)
         ms.io.write_image(draft, replace(job.image, pixels=pixels))
         return "filtered"

@@ -88,7 +88,7 @@ def segment(
         raise OptionError("boundary_map needs the hierarchy, not --method classic")
 
     def work(job: Job) -> str:
-        options = given(**asdict(regions), **asdict(climbing), spacing=job.spacing) | job.layout
+        options = given(**asdict(regions), **asdict(climbing), spacing=job.image.steps) | job.layout
         if boundary_map:
             cut = {name: options.pop(name, None) for name in ("level", "n_regions")}
             options.pop("method", None)

@@ -43,7 +43,7 @@ def split(
     from modeseek.cli._job import Job
 
     def work(job: Job) -> str:
-        options = given(min_size=min_size, n_jobs=n_jobs, spacing=job.spacing) | job.layout
+        options = given(min_size=min_size, n_jobs=n_jobs, spacing=job.image.steps) | job.layout
         labels = ms.split_touching(job.image.pixels, radius, **options)
         return count(write_regions(job, labels, format, extras), "object")
 

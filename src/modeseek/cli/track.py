@@ -42,10 +42,13 @@ class Tracker:
         Fused follows size and turn, and finds a lost target again. Classic is the quickest.
     kernel
         How the classic and particle methods weight pixels.
+    random_state
+        The seed of the particles.
     """
 
     method: Literal["fused", "classic", "particle"] | None = None
     kernel: Literal["epanechnikov", "gaussian"] | None = None
+    random_state: int | None = None
 
 
 _FRAMES, _TRACKER = Frames(), Tracker()

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from modeseek._arrays import Array, is_lazy
+from modeseek._checks import check_row_count
 from modeseek.cluster._chunks import as_row_chunks, map_rows
 from modeseek.cluster._points import check_finite, check_lazy_weights, check_weights
 
@@ -38,6 +39,7 @@ class RowEstimator(BaseEstimator):
     def _read(self, X: ArrayLike, *, reset: bool) -> Array:
         types = [np.float64, np.float32]
         if not (is_lazy(X) and self._takes_dask):
+            check_row_count(next(iter(getattr(X, "shape", ())), 0))
             return check_finite(
                 validate_data(self, X, reset=reset, dtype=types, ensure_all_finite=False)
             )

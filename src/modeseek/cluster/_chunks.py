@@ -62,15 +62,15 @@ def map_rows(
 
 def take_rows(points: Array, rows: Array) -> Array:
     """``points[rows]``, in memory."""
+    if not is_lazy(points):
+        return points[rows]
     order = rows.argsort()
+    ordered = rows[order]
 
     def take(start: int, chunk: Array) -> tuple[Array]:
         first, last = np.searchsorted(ordered, [start, start + len(chunk)])
         return (chunk[ordered[first:last] - start],)
 
-    if not is_lazy(points):
-        return points[rows]
-    ordered = rows[order]
     return total(take, points, combine=join_rows)[0][order.argsort()]
 
 
@@ -80,9 +80,7 @@ def _map(job: Callable[..., Any], points: Any, others: tuple[Any, ...], **form: 
     from modeseek import _lazy
 
     starts = da.from_array(np.cumsum([0, *points.chunks[0][:-1]]), chunks=1)
-    columns = [
-        part for other in others for part in ((other, "i") if is_lazy(other) else (other, None))
-    ]
+    columns = [part for other in others for part in (other, None if other is None else "i")]
     sizes = dict(zip("ik", form["chunks"], strict=False))
     return da.blockwise(
         functools.partial(_call, job),

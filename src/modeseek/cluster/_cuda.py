@@ -16,7 +16,7 @@ from modeseek.cluster import _window
 from modeseek.cluster._tree import list_blocks
 from modeseek.cluster._window import Sources
 
-MAX_DIMS = 4096
+MAX_DIMS = 2048  # the driver keeps room for two rows for every thread that could run
 
 _NODE_POINTS = 1024
 _SHARED_BYTES, _MOST_SHARED_ROWS = 2**15, 64
@@ -54,19 +54,21 @@ def send_sources(sources: Sources, *, in_float32: bool) -> Any:
     # A little wide, so that rounding never hides a point on the rim.
     half_widths = ((highs - lows) * 0.5001 + 1e-4).astype(dtype)
     arrays = spans, centres, half_widths, sources.node_narrowness[nodes, 0].astype(dtype), points
-    with _cuda.working_beside():
+    with _cuda.working_on(None):
+        gpu = _cuda.get_current_gpu()
         sent = _Nodes(*map(_cuda.to_gpu, arrays), cutoff=sources.cutoff)  # type: ignore[misc]
     kernel = make_sum(n_dims, dtype, sources.profile)
 
     def sum_batch(queries: Array) -> Array:
-        n_layers = int(np.clip(_FULL_GPU // len(queries), 1, min(len(nodes), 256)))
+        n_threads = min(_FULL_GPU, _MOST_SUMS // n_dims)
+        n_layers = int(np.clip(n_threads // len(queries), 1, min(len(nodes), 256)))
         sums = _cuda.empty((n_layers, len(queries), n_dims + 1), float64)
         launch(kernel, len(queries), sent, _cuda.to_gpu(queries), sums, n_layers=n_layers)
         return sums.copy_to_host().sum(axis=0) * unit
 
     def sum_windows(queries: Array) -> Array:
         step = _MOST_SUMS // n_dims
-        with _cuda.working_beside():
+        with _cuda.working_on(gpu):
             return np.concatenate(
                 [sum_batch(queries[at : at + step]) for at in range(0, len(queries), step)]
             )

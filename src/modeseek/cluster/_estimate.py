@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._checks import OptionError, check_count
+from modeseek._checks import OptionError, check_count, check_row_count
 from modeseek.cluster._neighbours import kth_distances
 from modeseek.cluster._points import check_finite
 from modeseek.cluster._tree import build_tree
@@ -37,12 +37,13 @@ def estimate_bandwidth(
     >>> estimate_bandwidth([[0], [1], [4], [6]], quantile=0.5)
     1.5
     """
-    points = np.asarray(X, np.float64)
+    points = np.asarray(X)
     if points.ndim != 2 or points.size == 0:
         raise ValueError(
             f"X must be a table with a row for each point, not of shape {points.shape}"
         )
-    check_finite(points)
+    check_row_count(len(points))
+    points = check_finite(points.astype(np.float64, copy=False))
     if not 0 <= quantile <= 1:
         raise OptionError(f"quantile must be from 0 to 1, not {quantile}")
     if n_samples is not None:

@@ -8,13 +8,9 @@ from numpy.typing import ArrayLike
 from modeseek._arrays import Array, is_lazy
 from modeseek.cluster._chunks import total
 
-MAX_ROWS = 2**30
-
 
 def check_finite(points: Array, start: int = 0) -> Array:
-    """`points`, if they are finite and within the limit. Errors count the rows from `start`."""
-    if len(points) > MAX_ROWS:
-        raise ValueError(f"X has {len(points):,} rows; the limit is {MAX_ROWS:,}")
+    """`points`, if they are finite. Errors count the rows from `start`."""
     with np.errstate(over="ignore", invalid="ignore"):
         is_surely_finite = np.isfinite(points.sum())  # which takes no memory
     if not is_surely_finite and not (finite := np.isfinite(points)).all():

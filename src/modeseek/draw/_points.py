@@ -1,6 +1,6 @@
 """Plots of clustered points. With more than two columns, they are seen on their principal plane."""
 
-import warnings
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -16,7 +16,6 @@ from modeseek.draw._display import to_rgb8
 
 _MAX_DOTS, _MAX_NUMBERED, _MAX_FRAMES = 50_000, 40, 40
 _NOISE_COLOUR = (0.75, 0.75, 0.75)
-_WIDE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 
 
 def plot_clusters(
@@ -67,8 +66,7 @@ def animate_paths(
     for step in _spread_steps(paths.shape[1], _MAX_FRAMES):
         dots.set_offsets(project(paths[:, step]))
         axes.set_title(f"step {step}")
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
-            canvas.draw()
+        canvas.draw()
         figure.set_layout_engine("none")
         yield np.array(canvas.buffer_rgba())[..., :3]
 
@@ -140,9 +138,28 @@ def _draw_step(
 
 
 def _scatter(axes: Any, places: Array, labels: Array, titles: Sequence[str]) -> Any:
-    installed = font_manager.get_font_names()
-    fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]
-    axes.set_xlabel(titles[0], parse_math=False, family=fonts)
-    axes.set_ylabel(titles[1], parse_math=False, family=fonts)
+    for number, set_label in enumerate((axes.set_xlabel, axes.set_ylabel)):
+        font = _find_font(titles[number])
+        title = titles[number] if font else f"column {number + 1}"
+        set_label(title, parse_math=False, fontproperties=font)
     size = float(np.clip(30_000 / len(places), 2, 24))
     return axes.scatter(*places.T, s=size, c=color_labels(labels), linewidths=0, rasterized=True)
+
+
+@functools.lru_cache
+def _find_font(text: str) -> font_manager.FontProperties | None:
+    """The usual font if it can draw `text`, or else any upright one that can."""
+    usual, wanted = font_manager.FontProperties(), set(map(ord, "".join(text.split())))
+    plain = (
+        f for f in font_manager.fontManager.ttflist if f.style == "normal" and "Last" not in f.name
+    )
+    others = sorted(plain, key=lambda font: font.weight not in (400, "normal"))
+    for font in (usual, *(font_manager.FontProperties(fname=other.fname) for other in others)):
+        if (
+            wanted
+            <= font_manager.get_font(font.get_file() or font_manager.findfont(font))
+            .get_charmap()
+            .keys()
+        ):
+            return font
+    return None

@@ -21,7 +21,7 @@ _move, _weigh = shared(_climb.move), shared(_climb.weigh)
 def find_shifts(raster: Raster, origin: Array, window: Window, box: Box) -> Array:
     """For a raster in the computer's memory, how far each pixel of `box` moves, in quanta."""
     pixels = raster.pixels.astype(float32) if raster.values.dtype == np.float16 else raster.pixels
-    with _cuda.working_beside():
+    with _cuda.working_on(None):
         values, valid = _cuda.to_gpu(pixels[..., None]), _cuda.to_gpu(raster.valid.ravel())
         return climb_box(raster, values, valid, origin, window, box).copy_to_host()
 

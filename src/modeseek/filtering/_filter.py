@@ -152,5 +152,5 @@ def estimate_range_radius(
     or 6% of the spread of the values if that is more. It scales with the values and ignores
     outliers. The parameters are those of `mean_shift_filter`.
     """
-    raster = as_raster(image, channel_axis, mask, keep_lazy=True)
+    raster = as_raster(to_host(image), channel_axis, to_host(mask), keep_lazy=True)
     return measure_values(raster, choose_view(raster, color_space)).range_radius

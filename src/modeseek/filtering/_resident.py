@@ -9,7 +9,15 @@ import numpy as np
 from numpy import float64
 
 from modeseek import _cuda, _device
-from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, check_layout, check_spacing
+from modeseek._arrays import (
+    Array,
+    ChannelAxis,
+    Raster,
+    Spacing,
+    check_layout,
+    check_mask_shape,
+    check_spacing,
+)
 from modeseek._cuda import cuda, gpu_kernel, launch, rint
 from modeseek.filtering._cuda import climb_box
 from modeseek.filtering._statistics import (
@@ -38,7 +46,7 @@ def filter_resident(
         like = Raster(stand_in, stand_in[..., 0], check_spacing(spacing, len(shape)), shape, axis)
         around_bands = math.prod(shape[:axis]), n_bands, math.prod(shape[len(shape[:axis]) :])
         values = given.reshape(around_bands)
-        valid, n_valid = _find_valid(values, mask, shape)
+        valid, n_valid = _find_valid(values, mask, shape, _device.find_gpu_number(image))
 
         statistics = _measure(like, values, valid, n_valid)
         window = choose_window(like, lambda: statistics.range_radius)
@@ -52,14 +60,14 @@ def filter_resident(
         return result
 
 
-def _find_valid(values: Any, mask: Any, shape: tuple[int, ...]) -> tuple[Any, int]:
+def _find_valid(values: Any, mask: Any, shape: tuple[int, ...], gpu: int | None) -> tuple[Any, int]:
     """A flat array that is true where a pixel counts, and how many do."""
     valid, count = _cuda.empty((math.prod(shape),), bool), _cuda.to_gpu(np.zeros(1, np.int64))
     marks = valid
     if mask is not None:
-        marks = _cuda.to_gpu(mask if _device.is_on_gpu(mask) else np.asarray(mask, bool))
-        if tuple(marks.shape) != shape:
-            raise ValueError(f"the mask has shape {marks.shape}, but the image has {shape}")
+        is_beside = _device.is_on_gpu(mask) and _device.find_gpu_number(mask) == gpu
+        marks = _cuda.to_gpu(mask if is_beside else np.asarray(_device.to_host(mask), bool))
+        check_mask_shape(tuple(marks.shape), shape)
     launch(
         _mark_valid, valid.size, values, mask is not None, marks.reshape(valid.size), valid, count
     )

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from modeseek._arrays import Array
-from modeseek._checks import OptionError, check_count
+from modeseek._checks import OptionError, check_count, check_track_count
 from modeseek.fuzzy._iteration import Form, Solver
 from modeseek.fuzzy._spectral import cluster_vectors, decompose, unit_rows
 from modeseek.fuzzy._tangents import find_neighbours
@@ -68,11 +68,13 @@ def segment_motion(trajectories: ArrayLike, n_motions: int, *, random_state: int
 
 
 def _check(trajectories: ArrayLike, n_motions: int) -> Array:
-    tracks = np.asarray(trajectories, np.float64)
+    tracks = np.asarray(trajectories)
     if tracks.ndim != 3 or tracks.shape[2] != 2 or tracks.shape[1] < 2:
         raise ValueError(
             f"trajectories must be (tracks, frames, 2) with at least 2 frames, not {tracks.shape}"
         )
+    check_track_count(*tracks.shape[:2])
+    tracks = tracks.astype(np.float64, copy=False)
     is_gap = np.asarray(~np.isfinite(tracks).all(axis=2))
     if is_gap.any():
         track, frame = np.argwhere(is_gap)[0]

@@ -1,6 +1,5 @@
 """Writing plots and animations."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -21,11 +20,7 @@ _FRAME_MS, _PAUSE_MS = 120, 1200
 def write_figure(path: PathLike, figure: Any) -> None:
     """Save a Matplotlib figure as PNG, SVG, PDF or JPEG."""
     check_suffix(Path(path), FIGURE_SUFFIXES)
-    # A glyph that no installed font has is drawn as a box, which says enough.
-    with (
-        staged(Path(path)) as draft,
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):
+    with staged(Path(path)) as draft:
         figure.savefig(draft)
 
 

@@ -95,6 +95,11 @@ class LoadedImage:
                 mask = mask & ((bands != self.nodata) & (bands == bands)).any(axis=-1)
         return mask if is_lazy(mask) or not mask.all() else None
 
+    @property
+    def steps(self) -> tuple[float, ...] | None:
+        """The spacing in its finest steps, with which radii are in pixels."""
+        return self.spacing and tuple(step / min(self.spacing) for step in self.spacing)
+
     def turned_upright(self, orientation: int) -> Self:
         """Undo an EXIF orientation. The bands must be last."""
         if orientation not in _TURNS:
@@ -143,9 +148,10 @@ def arrange_axes(
     return read(sizes, n_bands).transpose(*space, *bands).reshape(*sizes, n_bands)
 
 
-def guess_space(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The spatial axes of an array that does not name them."""
-    return shape[:-1] if ends_in_channels(shape) else shape[-3:]
+def guess_layout(shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
+    """The spatial axes and the count of bands of an array that does not name its axes."""
+    space = shape[:-1] if ends_in_channels(shape) else shape[-3:]
+    return space, math.prod(shape) // max(math.prod(space), 1)
 
 
 def full_scale(dtype: np.dtype[Any]) -> int:

@@ -14,7 +14,11 @@ Row: TypeAlias = Sequence[Any]
 _SAMPLE_ROWS, _MAX_TITLE_ROWS = 200, 60
 _FIRST_HEADING = re.compile("name|sample|id|index|label|class", re.IGNORECASE)
 _NEARLY_A_NUMBER = re.compile(r"\s*([<>≤≥~]=?\s*[-.,]?\d|#[A-Z/0]+[!?])")
-_SUMMARY = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"((grand |sub)?(total|sum|average|mean)s?|summe|gesamt|totale|totaal|moyenne"
+    r"|\u0438\u0442\u043e\u0433\u043e|[合总總小][计計]|平均值?)[:\uff1a]?",
+    re.IGNORECASE,
+)
 
 
 class Layout(NamedTuple):
@@ -121,7 +125,12 @@ def _count_leading_rows(sample: list[Row], numeric: list[int]) -> int:
         has_values = n_numbers or any(_NEARLY_A_NUMBER.match(str(cell)) for cell in cells)
         if n_numbers == len(numeric) or (has_values and is_below_names and len(row) >= width):
             break
-        if (cells and 2 * n_numbers <= len(cells)) or (not cells and len(row) < width):
+        has_no_units = is_below_names and all(str(cell).strip() == "-" for cell in row)
+        if (
+            (cells and 2 * n_numbers <= len(cells))
+            or (not cells and len(row) < width)
+            or has_no_units
+        ):
             count = position + 1
     return count
 

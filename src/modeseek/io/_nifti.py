@@ -18,7 +18,11 @@ _SAME_PLACE = 0.05  # of a voxel
 def read_nifti(path: Path) -> LoadedImage:
     """The voxels in the file's own order, as nibabel gives them. A fourth axis is bands."""
     nibabel = import_extra("nibabel", "medical")
-    image = nibabel.load(path, mmap=False)
+    # By its contents, since nibabel would change the case of a suffix and open another file.
+    with nibabel.openers.ImageOpener(path) as file:
+        is_second = nibabel.Nifti2Header.may_contain_header(file.read(540))
+    kind = nibabel.Nifti2Image if is_second else nibabel.Nifti1Image
+    image = kind.from_file_map(kind.make_file_map({"image": str(path)}), mmap=False)
     header, shape = image.header, image.shape
     extra = [size for size in shape[3:] if size > 1]
     if len(shape) < 2 or len(extra) > 1:

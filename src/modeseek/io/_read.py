@@ -12,7 +12,7 @@ import numpy as np
 from modeseek._arrays import Array, ChannelAxis, find_channel_axis
 from modeseek._checks import check_choice, check_count
 from modeseek.io._errors import decoding
-from modeseek.io._image import LoadedImage, guess_space
+from modeseek.io._image import LoadedImage, guess_layout
 from modeseek.io._names import NIFTI_SUFFIXES, is_dicom, is_zarr, list_dicom, suffix_of
 from modeseek.io._pictures import check_page, read_picture
 from modeseek.io._stored import Laziness, open_lazily, stays_stored
@@ -149,7 +149,7 @@ def _decode(path: Path, page: int, *, keep_indices: bool, lazy: Laziness = False
             mapped = np.load(path, mmap_mode="r")
             if mapped.dtype.kind not in "buif" or mapped.ndim == 0:
                 raise ValueError(f"it holds {mapped.dtype} of shape {mapped.shape}, not an image")
-            if stays_stored(lazy, guess_space(mapped.shape), 1, mapped.dtype):
+            if stays_stored(lazy, *guess_layout(mapped.shape), mapped.dtype):
                 return LoadedImage(open_lazily(path, _map_npy), "auto")
             return LoadedImage(np.array(mapped), "auto")
         if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):

@@ -4,15 +4,18 @@ import errno
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from modeseek._checks import import_extra
 from modeseek.io._names import is_zarr
 
 _UNWRITTEN = "cannot be written: "
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _open_folders: set[str] = set()
+_moving = threading.RLock()
 
 
 @contextmanager
@@ -32,20 +35,33 @@ def staged(target: Path) -> Iterator[Path]:
     try:
         draft = Path(folder, target.name)
         yield draft
-        if place.exists() and draft.is_dir():  # a folder cannot be renamed over anything
-            place.replace(Path(folder, "replaced"))
-        elif place.exists():
-            shutil.copymode(place, draft)
-        draft.replace(place)
+        with _moving:
+            if place.exists() and draft.is_dir():
+                _swap_in(draft, place)
+                return
+            if place.exists():
+                shutil.copymode(place, draft)
+            draft.replace(place)
     except OSError as error:
-        if type(error) is not OSError or not str(error.filename or folder).startswith(folder):
-            raise
         # NumPy tells of a short write with no number.
-        reason = str(error.strerror or "the disk may be full").removeprefix(_UNWRITTEN)
+        is_full = error.errno in _FULL or (error.errno is None and "written" in str(error))
+        if not (str(error.filename).startswith(folder) or (is_full and not error.filename)):
+            raise
+        reason = str(error.strerror or "the disk is full").removeprefix(_UNWRITTEN)
         raise OSError(error.errno, f"{_UNWRITTEN}{reason}", str(target)) from None
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         _open_folders.discard(folder)
+
+
+def _swap_in(draft: Path, place: Path) -> None:
+    """A folder cannot be renamed over another."""
+    old = place.replace(draft.with_name("replaced"))
+    try:
+        draft.replace(place)
+    except BaseException:
+        old.replace(place)
+        raise
 
 
 def _is_zarr_array(folder: Path) -> bool:
@@ -60,10 +76,15 @@ def scratch_folder() -> Iterator[Path]:
     """A private temporary folder, which `discard_drafts` removes too."""
     with tempfile.TemporaryDirectory(prefix="modeseek-") as folder:
         _open_folders.add(folder)
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        finally:
+            _open_folders.discard(folder)
 
 
 def discard_drafts() -> None:
     """Delete every unfinished output, for a process that is about to exit without unwinding."""
+    _moving.acquire()  # for good, as its other threads run on, and would put in place what is left
     for folder in list(_open_folders):
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # renamed first, so that nothing more is written into it
+            shutil.rmtree(Path(folder).rename(f"{folder}-discarded"), ignore_errors=True)

@@ -61,6 +61,10 @@ def open_lazily(path: Path, open: Callable[[Path], AbstractContextManager[Any]])
     with open(path) as array:
         shape, dtype = array.shape, array.dtype.newbyteorder("=")
         chunks = getattr(array, "chunks", None)
+    if chunks and math.prod(chunks) > MAX_PIXELS:
+        raise ValueError(
+            f"it is stored in pieces of {chunks}; the limit for one is {MAX_PIXELS:,} values"
+        )
     chunks = da.core.normalize_chunks("auto", shape, _BLOCK_BYTES, dtype, chunks)
     stored, meta = Stored(path.resolve(), open, shape, dtype), np.empty((0,) * len(shape), dtype)
     return da.from_array(stored, chunks, name=False, fancy=False, meta=meta, inline_array=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeseek._checks import OptionError, check_choice
+from modeseek._checks import OptionError, check_choice, check_row_count
 from modeseek.io._layout import Layout, Row, find_delimiter, find_layout, split_lines
 from modeseek.io._numbers import Decimal
 from modeseek.io._read import PathLike, reading
@@ -124,10 +124,11 @@ def _read_sheet(path: Path, name: str | None) -> tuple[list[Row], str]:
 
 
 def _read_array(path: Path) -> Table:
-    array = np.load(path)
+    array = np.load(path, mmap_mode="r")
     if array.dtype.kind not in "buif" or array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(f"it must hold rows of numbers, not {array.dtype} of shape {array.shape}")
-    array = array.reshape(len(array), -1)
+    check_row_count(len(array))
+    array = np.array(array).reshape(len(array), -1)
     return Table(path, array, Layout(None, range(len(array)), array.shape[1]))
 
 

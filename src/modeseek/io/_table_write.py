@@ -12,6 +12,7 @@ import numpy as np
 
 from modeseek._arrays import Array
 from modeseek.io._layout import Layout, Row
+from modeseek.io._numbers import is_number
 from modeseek.io._read import PathLike
 from modeseek.io._staging import staged
 from modeseek.io._table import Table, TextStyle
@@ -66,21 +67,30 @@ def _extend_rows(table: Table, columns: Mapping[str, Array]) -> Iterator[Row]:
 
 
 def _write_text(path: Path, table: Table, columns: Mapping[str, Array]) -> None:
-    style, rows = table.style or TextStyle(), _extend_rows(table, columns)
+    style = table.style or TextStyle()
+    if table.sheet is not None:  # a text file's own cells are copied as they are
+        table = replace(table, rows=[tuple(map(_keep_as_text, row)) for row in table.rows])
+    columns = {
+        _keep_as_text(name): column if column.dtype.kind not in "OU" else _keep_all_as_text(column)
+        for name, column in columns.items()
+    }
+    rows = _extend_rows(table, columns)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     was_kind = Path(table.path.name.lower().removesuffix(".gz")).suffix
     if kind == ".tsv" or (kind == ".csv" != was_kind and style.delimiter in "\t "):
         style = replace(style, delimiter="\t" if kind == ".tsv" else ",")
-    if table.sheet is not None:
-        rows = (list(map(_keep_as_text, row)) for row in rows)
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "wt", newline="", encoding=style.encoding) as file:
         csv.writer(file, delimiter=style.delimiter, lineterminator=style.line_end).writerows(rows)
 
 
-def _keep_as_text(cell: object) -> object:
-    """What was text in a workbook must not be a formula when a spreadsheet opens the CSV."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith("=") else cell
+def _keep_as_text(cell: Any) -> Any:
+    """Text must not be a formula when a spreadsheet opens the CSV."""
+    is_risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@" and cell != "--"
+    return f"'{cell}" if is_risky and not is_number(cell) else cell
+
+
+_keep_all_as_text = np.frompyfunc(_keep_as_text, 1, 1)
 
 
 def _write_workbook(path: Path, table: Table, columns: Mapping[str, Array]) -> None:

@@ -1,7 +1,7 @@
 """Reading TIFF: any depth, many bands, volumes and GeoTIFF. tifffile decodes; this interprets."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from modeseek._arrays import Array, cast_like, ends_in_channels
+from modeseek._arrays import Array, cast_like, ends_in_channels, is_lazy
 from modeseek._tiles import look_up
 from modeseek.io._geo import GEO_TAGS, PIXEL_SCALE
 from modeseek.io._image import LoadedImage, Placement, arrange_axes, from_samples, full_scale
@@ -37,10 +37,14 @@ def read_tiff(path: Path, page: int, lazy: Laziness, *, keep_indices: bool) -> L
         header = picture.keyframe
         if not _is_understood(header):
             return read_picture(path, header.index, keep_indices=keep_indices)
-        samples = _read_bands_last(picture, path, page, lazy)
+        nodata = _read_nodata(header)
+        if header.compression == tifffile.COMPRESSION.LERC and nodata != nodata:
+            raise ValueError("its NaN pixels cannot be decoded from LERC; save it with Deflate")
+        samples = _read_bands_last(tiff, path, partial(_choose_picture, page), lazy)
         image = _interpret(samples, header, keep_indices=keep_indices)
-        text = header.tags.valueof(NODATA)
-        nodata = None if text is None else float(str(text).replace(",", "."))
+        if image.alpha is None and _choose_mask(page, tiff):
+            shown = _read_bands_last(tiff, path, partial(_choose_mask, page), is_lazy(samples))
+            image = replace(image, alpha=(shown[..., 0] != 0) * np.uint8(255))
         if nodata is not None and header.photometric in (
             PHOTOMETRIC.PALETTE,
             PHOTOMETRIC.MINISWHITE,
@@ -64,11 +68,10 @@ def _check_complete(tiff: Any) -> None:
         raise ValueError("the file is truncated")
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     (following,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
-    last = tiff.pages[-1]
-    ends = [
-        start + size for start, size in zip(last.dataoffsets, last.databytecounts, strict=False)
-    ]
-    if following != 0 or max(ends, default=0) > tiff.filehandle.size:
+    # A cloud-optimised file has the pixels of its first page last.
+    pages = tiff.pages[0], tiff.pages[-1]
+    parts = [part for p in pages for part in zip(p.dataoffsets, p.databytecounts, strict=False)]
+    if following != 0 or max(map(sum, parts), default=0) > tiff.filehandle.size:
         raise ValueError("the file is truncated")
 
 
@@ -90,10 +93,42 @@ def _is_understood(header: Any) -> bool:
     return header.photometric <= PHOTOMETRIC.SEPARATED
 
 
-def _read_bands_last(picture: Any, path: Path, page: int, lazy: Laziness) -> Array:
+def _choose_picture(page: int, tiff: Any) -> Any:
+    return _list_pictures(tiff)[page]
+
+
+def _choose_mask(page: int, tiff: Any) -> Any:
+    """The page in which GDAL says which pixels of a flat image hold data, if there is one."""
+    picture = _choose_picture(page, tiff)
+    if (
+        len(tiff.pages) <= (at := picture.keyframe.index + 1)
+        or picture.size != picture.keyframe.size
+    ):
+        return None
+    mask, size = (
+        tiff.pages[at].aspage(),
+        (picture.keyframe.imagelength, picture.keyframe.imagewidth),
+    )
+    return mask if mask.is_mask and mask.shape == size else None
+
+
+def _read_nodata(header: Any) -> float | None:
+    """The header is told too, as tifffile can reject it and fill absent tiles with zeros."""
+    if (text := header.tags.valueof(NODATA)) is None:
+        return None
+    nodata = float(str(text).replace(",", "."))
+    if header.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            header.nodata = header.dtype.type(nodata)
+    return nodata
+
+
+def _read_bands_last(tiff: Any, path: Path, choose: Callable[[Any], Any], lazy: Laziness) -> Array:
+    picture = choose(tiff)
+
     def read(space: list[int], n_bands: int) -> Array:
         if stays_stored(lazy, space, n_bands, picture.dtype):
-            return open_lazily(path, partial(_open_picture, page))
+            return open_lazily(path, partial(_open_picture, choose))
         return picture.asarray()
 
     axes = picture.axes
@@ -104,12 +139,13 @@ def _read_bands_last(picture: Any, path: Path, page: int, lazy: Laziness) -> Arr
 
 
 @contextmanager
-def _open_picture(page: int, path: Path) -> Iterator[Any]:
+def _open_picture(choose: Callable[[Any], Any], path: Path) -> Iterator[Any]:
     """As an array from which any box can be read."""
     import zarr
 
     with tifffile.TiffFile(path) as tiff:
-        picture = _list_pictures(tiff)[page]
+        picture = choose(tiff)
+        _read_nodata(picture.keyframe)
         if (offset := getattr(picture, "dataoffset", None)) is not None:  # maybe one huge strip
             yield np.memmap(path, tiff.byteorder + picture.dtype.char, "r", offset, picture.shape)
             return

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modeseek._arrays import Array
+from modeseek._checks import check_track_count
 from modeseek.io._read import PathLike, reading
 from modeseek.io._table import Table
 from modeseek.io._table_read import read_table
@@ -60,7 +61,7 @@ def _read_array(path: Path) -> Array:
         if array is None or array.ndim != 3 or len(array) not in (2, 3):
             raise ValueError("it has no variable y or x of 3 x points x frames")
         return (array[:2] / (array[2] if len(array) == 3 else 1)).transpose(1, 2, 0)
-    array = np.load(path)
+    array = np.load(path, mmap_mode="r")
     if not isinstance(array, np.ndarray):
         with array as archive:
             if len(archive) != 1 and "trajectories" not in archive:
@@ -68,7 +69,8 @@ def _read_array(path: Path) -> Array:
             array = archive["trajectories" if "trajectories" in archive else archive.files[0]]
     if array.ndim != 3 or array.shape[2] != 2:
         raise ValueError(f"it must hold (tracks, frames, 2), not {array.shape}")
-    return array.astype(np.float64)
+    check_track_count(*array.shape[:2])
+    return np.array(array, np.float64)
 
 
 def _read_long(table: Table, track: int, frame: int, *place: int) -> Trajectories:
@@ -110,7 +112,19 @@ def _read_wide(table: Table, names: list[str], skipped: list[int]) -> Array:
     values = [
         [_read_full(table, column) for column in pair] for pair in zip(across, down, strict=True)
     ]
+    if not is_named and _is_full_grid(*values[0]):
+        raise ValueError(
+            f"{table.path} seems to have a row for each track and frame; "
+            "name its columns track, frame, x and y"
+        )
     return np.array(values).transpose(2, 0, 1)
+
+
+def _is_full_grid(first: Array, second: Array) -> bool:
+    """Whether they hold every pair of two lists, one of which counts up by ones."""
+    lists = np.unique(first), np.unique(second)
+    counts_up = any(len(one) > 1 and (np.diff(one) == 1).all() for one in lists)
+    return counts_up and min(map(len, lists)) > 1 and len(lists[0]) * len(lists[1]) == len(first)
 
 
 def _read_names(table: Table, column: int) -> Array:

@@ -34,7 +34,7 @@ def write_image(path: PathLike, image: ArrayLike | LoadedImage) -> None:
     if suffix != ".npy" and image.pixels.dtype == bool:
         image = replace(image, pixels=image.pixels * np.uint8(255))
     check_fits(path, image)
-    check_streams(path, image)
+    check_streams(suffix, image)
     if suffix not in _STREAMED_SUFFIXES:
         alpha = None if image.alpha is None else np.asarray(image.alpha)
         image = replace(image, pixels=np.asarray(image.pixels), alpha=alpha)
@@ -112,10 +112,10 @@ def check_fits(path: Path, image: LoadedImage) -> None:
         raise ValueError(f"{path.name}: {path.suffix} cannot hold {misfit}; use {better}")
 
 
-def check_streams(path: Path, image: LoadedImage) -> None:
+def check_streams(suffix: str, image: LoadedImage) -> None:
     """Refuse a format that is written whole, for an image that is too large to be loaded."""
-    if suffix_of(path) not in _STREAMED_SUFFIXES and image.bands_last[..., 0].size > MAX_PIXELS:
-        raise ValueError(f"{path.name}: an image of this size must be written as .tif or .zarr")
+    if suffix not in _STREAMED_SUFFIXES and image.bands_last[..., 0].size > MAX_PIXELS:
+        raise ValueError(f"an image of this size must be written as .tif or .zarr, not {suffix}")
 
 
 def find_misfit(suffix: str, image: LoadedImage) -> str | None:

@@ -1,5 +1,6 @@
 """Zarr arrays, alone or as the full size of an OME-Zarr image."""
 
+import base64
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -10,10 +11,10 @@ import numpy as np
 from modeseek._arrays import Array, is_lazy
 from modeseek._checks import import_extra
 from modeseek.io._geo import MapPlace
-from modeseek.io._image import LoadedImage, arrange_axes, from_samples, guess_space
+from modeseek.io._image import LoadedImage, arrange_axes, from_samples, guess_layout
 from modeseek.io._stored import Laziness, Stored, open_lazily, stays_stored, store_lazily
 
-_BAND_NAMES = ("c", "channel", "channels", "band", "bands", "rgb")
+_BAND_NAMES = ("c", "channel", "channels", "band", "bands", "rgb", "wavelength")
 _CHUNKS = {2: (1024, 1024), 3: (64, 128, 128)}
 
 
@@ -25,17 +26,25 @@ def read_zarr(path: Path, lazy: Laziness) -> LoadedImage:
     if array.dtype.kind not in "buif" or array.ndim < 2:
         raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not an image")
     notes = dict(array.attrs)
-    names = names or getattr(array.metadata, "dimension_names", None)
-    names = names or notes.get("_ARRAY_DIMENSIONS")
+    nodata = notes.get("nodata", notes.get("_FillValue"))
+    if not names and (names := notes.get("_ARRAY_DIMENSIONS")) and nodata is None:
+        nodata = array.fill_value  # as xarray and GDAL declare it in version 2
+    names = [
+        str(n).lower() for n in names or getattr(array.metadata, "dimension_names", None) or ()
+    ]
 
     def read(space: Any, n_bands: int) -> Array:
         if stays_stored(lazy, space, n_bands, array.dtype):
             return open_lazily(path, partial(_open, inner, "r"))
         return array[...]
 
-    if not names or not all(names):
-        return LoadedImage(read(guess_space(array.shape), 1), "auto")
-    axes = "".join("C" if name.lower() in _BAND_NAMES else "X" for name in names)
+    if any(n in ("t", "time") and size > 1 for n, size in zip(names, array.shape, strict=False)):
+        raise ValueError("it is a series in time, not an image or a volume; save one moment of it")
+    nodata = _read_number(nodata)
+    axes = "".join("C" if name in _BAND_NAMES else "X" for name in names)
+    is_volume = {"z", "y", "x"} <= set(names)
+    if not names or not (array.ndim == 2 or "C" in axes or is_volume):
+        return LoadedImage(read(*guess_layout(array.shape)), "auto", nodata=nodata)
     samples = arrange_axes(axes, array.shape, read)
     image = from_samples(samples, -1 if notes.get("has_alpha") else None)
     if steps:
@@ -43,14 +52,14 @@ def read_zarr(path: Path, lazy: Laziness) -> LoadedImage:
             s for s, axis, n in zip(steps, axes, array.shape, strict=True) if axis == "X" and n > 1
         ]
         steps = kept if len(kept) == samples.ndim - 1 and min(kept) > 0 else None
-    steps, nodata = steps or notes.get("pixel_spacing"), notes.get("nodata")
+    steps = steps or notes.get("pixel_spacing")
     tags = notes.get("geotiff_tags", ())
     return LoadedImage(
         image.pixels,
         image.channel_axis,
         tuple(steps) if steps else None,
         image.alpha,
-        None if nodata is None else float(nodata),
+        nodata,
         tuple((a, b, n, tuple(v) if isinstance(v, list) else v) for a, b, n, v in tags),
     )
 
@@ -83,6 +92,13 @@ def write_zarr(path: Path, samples: Array, image: LoadedImage) -> None:
         store_lazily(samples, target, tuple(2 * side for side in chunks))
     else:
         array[...] = np.asarray(samples)
+
+
+def _read_number(value: Any) -> float | None:
+    try:
+        return None if value is None else float(value)
+    except ValueError:  # xarray writes a float as its bytes
+        return float(np.frombuffer(base64.b64decode(value), "<f8")[0])
 
 
 def _open(inner: str, mode: str, path: Path) -> AbstractContextManager[Any]:

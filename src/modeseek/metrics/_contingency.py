@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array, as_mask
+from modeseek._arrays import Array, as_mask, check_size
 
 
 class Contingency(NamedTuple):
@@ -124,6 +124,7 @@ def _best_rivals(groups: Array, scores: Array) -> Array:
 def pair_up(truth: ArrayLike, labels: ArrayLike) -> tuple[list[Array], Array]:
     """The ground truths as a list, and the labels, checked to be of one shape."""
     labels = np.asarray(labels)
+    check_size(labels.shape, 1)
     several = isinstance(truth, list | tuple) and truth and np.ndim(truth[0]) == labels.ndim
     if several or np.ndim(truth) == labels.ndim + 1:
         truths = [np.asarray(one) for one in truth]  # type: ignore[union-attr]

@@ -65,7 +65,7 @@ class _FreeFormMixture(Mixture):
         for turn in turns:
             axes = Axes.lay(sample, turn, self._basis, self._count_functions())
             drawing = random if self._is_stochastic else None
-            yield axes, Training(axes.tabulate(sample.points), sample.weights, drawing)
+            yield axes, Training(axes.tabulate(axes.place(sample.points)), sample.weights, drawing)
 
     def _choose(self, outcomes: list[Outcome], sample: Rows) -> Outcome:
         outcome = max(outcomes, key=lambda outcome: outcome.likelihood)

@@ -30,10 +30,9 @@ class Axes(NamedTuple):
         """A row of coordinates for each axis."""
         return (self.units.enter(points) @ self.turn).T
 
-    def tabulate(self, points: Array) -> list[Any]:
-        return [
-            basis.tabulate(at) for basis, at in zip(self.bases, self.place(points), strict=True)
-        ]
+    def tabulate(self, columns: Array) -> list[Any]:
+        """The bases at the coordinates that `place` gives."""
+        return [basis.tabulate(at) for basis, at in zip(self.bases, columns, strict=True)]
 
 
 class Training(NamedTuple):
@@ -74,11 +73,10 @@ class Products(NamedTuple):
         densities, posteriors = np.empty(len(points)), np.empty((len(points), len(self.weights)))
         for start in range(0, len(points), _CHUNK):
             part = slice(start, start + _CHUNK)
-            densities[part], posteriors[part] = self._find_posteriors(
-                self.axes.tabulate(points[part])
-            )
+            columns = self.axes.place(points[part])
+            densities[part], posteriors[part] = self._find_posteriors(self.axes.tabulate(columns))
             # Past its range a density fades from that at the nearest end.
-            for basis, places in zip(self.axes.bases, self.axes.place(points[part]), strict=True):
+            for basis, places in zip(self.axes.bases, columns, strict=True):
                 beyond = np.abs(places - places.clip(basis.low, basis.high))
                 densities[part] -= beyond / (_FADE * (basis.high - basis.low))
         return densities, posteriors

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from modeseek import _simd as simd
 from modeseek._jit import constant, helper, index, kernel
 from modeseek._simd import Vector
+from modeseek.filtering._window import MAX_WINDOW_PIXELS
 
 # Pixels take each step together, so that the processor overlaps their independent work.
 _BATCH = 256
@@ -65,8 +66,12 @@ def find_spans(shape: tuple[int, ...], radius: float) -> list[NDArray[np.int32]]
     """For each row, and then for each column, the first and last of its window."""
     spans = [_window_spans(size, radius) for size in shape]
     height, width = map(_widest, spans)
-    if height * width * max(height, width, 255) >= 2**31:
-        raise ValueError(f"sp is too large: sums over {width} x {height} pixels would overflow")
+    # Past the second bound, sums would overflow 32 bits.
+    if height * width > MAX_WINDOW_PIXELS or height * width * max(height, width, 255) >= 2**31:
+        raise ValueError(
+            f"sp is too large: it makes a window of {width:,} x {height:,} pixels; "
+            f"the limit is {MAX_WINDOW_PIXELS:,}, or fewer if it is long and thin"
+        )
     return spans
 
 

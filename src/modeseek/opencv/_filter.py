@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeseek._arrays import check_size
-from modeseek._device import Device, check_device, is_on_gpu
+from modeseek._device import Device, check_device, is_on_gpu, place_like, to_host
 from modeseek._parallel import run_chunks
 from modeseek.opencv import _pyramid
-from modeseek.opencv._climb import Settings, climb_pixels, prepare_level
+from modeseek.opencv._climb import Settings, climb_pixels, find_spans, prepare_level
 from modeseek.opencv._termcrit import (
     TERM_CRITERIA_EPS,
     TERM_CRITERIA_MAX_ITER,
@@ -63,8 +63,7 @@ def pyrMeanShiftFiltering(
     array([[ 12,  12, 200]], dtype=uint8)
     """
     check_device(device)
-    is_resident = device == "cuda" and is_on_gpu(src)
-    src = src if is_resident else np.asarray(src)
+    given, src = src, src if device == "cuda" and is_on_gpu(src) else np.asarray(to_host(src))
     if not str(src.dtype).endswith("uint8") or tuple(src.shape[2:]) != (3,) or 0 in src.shape:
         raise ValueError(
             f"OpenCV's form takes only 8-bit images of 3 channels, not {src.dtype} of shape "
@@ -82,14 +81,15 @@ def pyrMeanShiftFiltering(
         min(iterations, _MAX_ITERATIONS),
     )
     settings = Settings(float(sp), squared_range, squared_edge, int(maxLevel), iterations, eps)
+    find_spans(src.shape[:2], settings.radius)  # refused before any reduced image is filtered
     if device == "cuda":
         from modeseek.opencv._cuda import filter_pyramid
 
         result = filter_pyramid(src, settings)
     else:
-        result = _filter_pyramid(src, settings, n_jobs)
-    if isinstance(dst, type(result)) and (dst.shape, dst.dtype) == (src.shape, src.dtype):
-        dst[...] = result
+        result = place_like(_filter_pyramid(src, settings, n_jobs), given)
+    if isinstance(dst, type(result)) and (dst.shape, dst.dtype) == (result.shape, result.dtype):
+        dst[:] = result
         return dst
     return result
 

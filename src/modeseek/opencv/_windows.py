@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, check_size
 from modeseek._jit import helper, index, kernel
 from modeseek.opencv._termcrit import TermCriteria, read_termcrit
 
@@ -80,6 +80,7 @@ def _check(
     image = image[..., 0] if image.shape[2:] == (1,) else image
     if image.ndim != 2 or image.size == 0 or image.dtype.kind not in "buif":
         raise ValueError(f"probImage must be one channel of numbers, not of shape {image.shape}")
+    check_size(image.shape, 1)
     try:
         x, y, width, height = map(operator.index, window)
     except (TypeError, ValueError):

@@ -103,7 +103,8 @@ def region_hierarchy(
 ) -> RegionHierarchy:
     """Merge an image's mean-shift regions by colour, texture and the strength of their borders.
 
-    The parameters are those of `mean_shift_segment`, which is this followed by one cut.
+    The parameters are those of `mean_shift_segment`, which is this followed by one cut. A Dask
+    array is loaded, and the results are always NumPy arrays.
 
     Examples
     --------

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from modeseek._arrays import Array, Raster
-from modeseek._checks import check_count, check_positive
+from modeseek._checks import check_count
 from modeseek._tiles import Tiling, count_tile_pixels
 from modeseek.filtering._modes import find_modes
 from modeseek.filtering._statistics import ValueStatistics, measure_values
@@ -67,8 +67,8 @@ class Plan(NamedTuple):
         min_size = _DEFAULT_MIN_SIZE * factor**2 if climb.min_size is None else climb.min_size
         min_size = check_count("min_size", min_size, least=0)
         if climb.spatial_radius is not None:
-            radius = check_positive("spatial_radius", climb.spatial_radius)
-            climb = climb._replace(spatial_radius=radius / factor)
+            _choose_window(raster, climb, style, 1.0)  # whose errors give the caller's radius
+            climb = climb._replace(spatial_radius=climb.spatial_radius / factor)
         radii = _choose_window(raster, climb, style, 1.0).find_radii(raster)
         least = max(_LEAST_MARGIN, 2 * min_size ** (1 / len(raster.shape)) / factor)
         margins = [factor * math.ceil(max(_MARGIN_RADII * r, least)) for r in radii.tolist()]

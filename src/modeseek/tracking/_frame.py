@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modeseek._arrays import Array
+from modeseek._arrays import Array, check_size
 from modeseek._jit import helper, index
 
 Colour: TypeAlias = tuple[Any, Any, Any]
@@ -64,6 +64,7 @@ def as_pixels(frame: ArrayLike) -> Array:
         raise ValueError(f"a frame must be an array of real numbers, not of {pixels.dtype}")
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
         raise ValueError(f"a frame must be grey, RGB or RGBA, but its shape is {np.shape(frame)}")
+    check_size(pixels.shape[:2], 1)
     return pixels
 
 

@@ -54,8 +54,7 @@ class ImageViews:
         self.is_volume, self.shape = self.bands.ndim == 4, self.bands.shape[-3:-1]
         self.has_pyramid = image.pixels.shape[2:] == (3,) and image.pixels.dtype == np.uint8
         # As in the commands, radii are in pixels.
-        spacing = image.spacing and tuple(step / min(image.spacing) for step in image.spacing)
-        self._spacing: dict[str, Any] = {"spacing": spacing}
+        self._spacing: dict[str, Any] = {"spacing": image.steps}
         self._stride = find_stride(self.shape)
         self.shown = ms.draw.to_rgb8(image.pixels, **self._layout)
         self.range_radius = ms.estimate_range_radius(image.pixels, **self._layout)

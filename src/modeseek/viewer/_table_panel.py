@@ -8,7 +8,7 @@ from nicegui import ui
 
 import modeseek as ms
 from modeseek._arrays import Array
-from modeseek._methods import METHODS
+from modeseek._methods import METHODS, get_centres
 from modeseek.io import Table
 from modeseek.viewer._recipe import Recipe, call, command
 from modeseek.viewer._shell import Shell
@@ -92,7 +92,7 @@ class TablePanel:
             )
             kind, save = "gif", partial(ms.io.write_animation, frames=frames)
         else:
-            centres = model.means_ if hasattr(model, "means_") else model.cluster_centers_
+            centres = get_centres(model)
             figure = ms.draw.plot_clusters(points, model.labels_, centres, names=names)
             kind, save = "png", partial(ms.io.write_figure, figure=figure)
         return choice, model, labels, to_address(self._shell.read_back(f"plot.{kind}", save), kind)
