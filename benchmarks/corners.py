@@ -19,7 +19,7 @@ from sklearn import metrics as scores
 
 import modeseek as ms
 
-from harness import duration, heading, row, run_measured, seconds
+from harness import duration, heading, row, run_measured, seconds, times
 
 SIDES, ROWS = (400, 2000), (2_000, 200_000)
 
@@ -41,10 +41,10 @@ def race_both(title, sizes, list_cases):
     for size in sizes:
         for name, peer_name, ours, peer in list_cases(size):
             time = seconds(ours, budget=0.5)
-            ratio = f" ({seconds(peer, budget=0.5, warm=False) / time:.1f}x)" if peer else ""
+            ratio = f" ({times(seconds(peer, budget=0.5, warm=False) / time)})" if peer else ""
             cells.setdefault((name, peer_name), []).append(duration(time) + ratio)
-    for names, times in cells.items():
-        row(*names, *times)
+    for names, figures in cells.items():
+        row(*names, *figures)
 
 
 def image_calls():
@@ -123,13 +123,17 @@ def point_calls():
     race_both("Estimators, by rows of 4 columns", ROWS, list_cases)
 
 
+def save_with_pillow(path, image, **options):
+    Image.fromarray(image).save(path, **options)
+
+
 def files():
     def list_images(side):
         image = picture(side)
         labels = ms.mean_shift_segment(image, level=0.05)
         for suffix, options in ((".png", {}), (".jpg", {"quality": 95})):
             path = folder / f"a{suffix}"
-            peer = partial(Image.fromarray(image).save, folder / f"b{suffix}", **options)
+            peer = partial(save_with_pillow, folder / f"b{suffix}", image, **options)
             yield f"write {suffix}", "Pillow", partial(ms.io.write_image, path, image), peer
             ours = partial(ms.io.read_image, path)
             yield f"read {suffix}", "Pillow", ours, lambda path=path: np.array(Image.open(path))
@@ -264,8 +268,8 @@ def commands():
             lines = [
                 ["-m", "modeseek", *f"{name} {rest}".format(f"{scratch}/{s}").split()] for s in "sl"
             ]
-            times = [min(run_measured(line)[0] for _ in range(2)) for line in lines]
+            best = [min(run_measured(line)[0] for _ in range(2)) for line in lines]
             with tempfile.TemporaryDirectory() as cache:
                 first = run_measured(lines[0], NUMBA_CACHE_DIR=cache)[0]
-            row(name, *map(duration, (*times, first)))
+            row(name, *map(duration, (*best, first)))
         row("--help", duration(run_measured(["-m", "modeseek", "--help"])[0]), "", "")

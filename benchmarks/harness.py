@@ -49,12 +49,12 @@ def seconds(call, *, budget=2.0, warm=True):
     """The best time of up to seven calls, or of as many as fit the budget."""
     if warm:
         call()
-    times = []
-    while not times or (len(times) < 7 and sum(times) < budget):
+    taken = []
+    while not taken or (len(taken) < 7 and sum(taken) < budget):
         start = time.perf_counter()
         call()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        taken.append(time.perf_counter() - start)
+    return min(taken)
 
 
 def seconds_each(call, inputs, **options):
@@ -81,6 +81,10 @@ def duration(time_taken):
     return f"{time_taken * 1e3:.3g} ms" if time_taken < 0.9995 else f"{time_taken:.3g} s"
 
 
+def times(ratio):
+    return f"{ratio:.{0 if ratio >= 100 else 1 if ratio >= 0.5 else 2}f}x"
+
+
 def heading(title, *columns):
     print(f"\n### {title}\n")
     row(*columns)
@@ -94,11 +98,5 @@ def row(*cells):
 def race(case, ours, peer, *more):
     """Print two times and their ratio, and return the ratio."""
     ratio = peer / ours
-    row(
-        case,
-        duration(ours),
-        duration(peer),
-        f"{ratio:.1f}x" if ratio < 100 else f"{ratio:.0f}x",
-        *more,
-    )
+    row(case, duration(ours), duration(peer), times(ratio), *more)
     return ratio

@@ -3,6 +3,7 @@
 Nothing here imports NumPy or Numba until a command runs, so that ``--help`` is quick.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -72,7 +73,7 @@ def main() -> NoReturn:
     """The ``modeseek`` program."""
     # Decoders log the damage that they then raise, and warn of large photographs and odd EXIF.
     logging.disable()
-    sys.unraisablehook = lambda _: None  # after an error, Zarr leaves reads that complain at exit
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     warnings.filterwarnings("ignore", module="PIL")
     statuses: list[int] = []
     # Compilers and decoders do not look for signals, so this thread does nothing else.
@@ -84,7 +85,12 @@ def main() -> NoReturn:
     worker.start()
     while worker.is_alive():
         worker.join(0.1)
-    sys.exit(statuses[0] if statuses else 1)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        statuses.clear()
+    # All is written, and unloading the libraries would take a fifth of a short run.
+    os._exit(statuses[0] if statuses else 1)
 
 
 def _abandon(signal_number: int, _frame: object) -> NoReturn:

@@ -29,9 +29,9 @@ def to_rgb8(
         if limits:
             low, high = limits
             with np.errstate(over="ignore"):
-                values = np.rint(
-                    255 * np.clip((values - np.float64(low)) / (high - low or 1), 0, 1)
-                )
+                values = values - np.float64(low)
+                values /= high - low or 1
+            np.rint(np.multiply(values.clip(0, 1, out=values), 255, out=values), out=values)
         picture = np.zeros((*valid.shape, 3), np.uint8)
         np.copyto(picture, values, casting="unsafe", where=valid.all() or valid[..., None])
         return picture

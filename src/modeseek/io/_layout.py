@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from modeseek.io._numbers import Decimal, is_missing, is_number, parse_number
+from modeseek.io._rows import LazyRows
 
 Row: TypeAlias = Sequence[Any]
 
@@ -55,7 +56,8 @@ def find_delimiter(lines: Sequence[str], decimal: Decimal | None) -> str:
 
 def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
     """Skip titles, blanks, comments, notes and totals. `has_header` settles the first row."""
-    used = [number for number in range(len(rows)) if _is_used(rows, number)]
+    doubtful = rows.list_doubtful() if isinstance(rows, LazyRows) else range(len(rows))
+    used = _without(range(len(rows)), {n for n in doubtful if not _is_used(rows, n)})
     sample = [rows[number] for number in used[:_SAMPLE_ROWS]]
     numeric = _find_numeric_columns(sample)
     if not numeric:
@@ -74,12 +76,18 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
     if header is not None:
         width = max(width, _count_columns(rows[header]))
 
-    data = used[start:]
-    while len(data) > 1 and _is_footer(rows[data[-1]], width):
-        data.pop()
-    if header is not None:
-        data = [number for number in data if rows[number] != rows[header]]
-    return Layout(header, data, width)
+    stop = len(used)
+    while stop > start + 1 and _is_footer(rows[used[stop - 1]], width):
+        stop -= 1
+    if header is None:
+        return Layout(None, used[start:stop], width)
+    suspects = doubtful if header in doubtful else range(len(rows))
+    repeats = {number for number in suspects if number > header and rows[number] == rows[header]}
+    return Layout(header, _without(used[start:stop], repeats), width)
+
+
+def _without(numbers: Sequence[int], dropped: set[int]) -> Sequence[int]:
+    return [number for number in numbers if number not in dropped] if dropped else numbers
 
 
 def _is_used(rows: Sequence[Row], number: int) -> bool:
@@ -135,7 +143,7 @@ def _count_leading_rows(sample: list[Row], numeric: list[int]) -> int:
     return count
 
 
-def _find_header(rows: Sequence[Row], above: list[int], width: int) -> int | None:
+def _find_header(rows: Sequence[Row], above: Sequence[int], width: int) -> int | None:
     """The fullest row of names above the data. Of two together, the second holds units."""
     filled = {number: _count_filled(rows[number]) for number in above}
     for number in above:

@@ -28,6 +28,8 @@ _MISSING = frozenset(
 )
 _SIGNS = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥°"))
 _GAP = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_INFINITY = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
 # Commas may group in twos, as in India; points may not, or an IP address would be a number.
 _GRAMMARS = {
     ".": re.compile(r"[+-]?(([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"),
@@ -49,7 +51,7 @@ def parse_number(cell: object, decimal: Decimal) -> float | None:
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, int | float) and not isinstance(cell, bool) else None
     text = _GAP.sub("", unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip())
-    if re.fullmatch("[+-]?inf(inity)?", text, re.IGNORECASE):
+    if _INFINITY.fullmatch(text):
         return float(text)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1].strip()
@@ -61,6 +63,8 @@ def parse_number(cell: object, decimal: Decimal) -> float | None:
 
 def is_number(cell: object) -> bool:
     """Whether a cell holds a number, with either decimal mark."""
+    if isinstance(cell, str) and _PLAIN.fullmatch(cell):
+        return True
     marks: tuple[Decimal, ...] = (".", ",")
     return not is_missing(cell) and any(parse_number(cell, mark) is not None for mark in marks)
 

@@ -12,13 +12,14 @@ import numpy as np
 from modeseek._arrays import Array
 from modeseek.io._layout import Layout, Row
 from modeseek.io._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
+from modeseek.io._rows import LazyRows
 
 _NOT_A_FEATURE = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|date(time)?|timestamp|index|idx|no\.|#|unnamed: \d+"
     r"|labels?|class|target|cluster(_\d+)?|(membership|posterior)(_\d+)+)|.*[a-z](Id|ID)"
 )
 _TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _ALL = 1000, slice(None)
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,7 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of what a column holds is numbers."""
-        if isinstance(self.rows, np.ndarray):
-            return True
-        step = len(self) // _SAMPLE_ROWS + 1
-        cells = [cell for cell in self._cells(column, step) if not is_missing(cell)]
-        return bool(cells) and 2 * sum(map(is_number, cells)) > len(cells)
+        return isinstance(self.rows, np.ndarray) or self._are_numeric[column]
 
     def numbers(self, column: int) -> Array:
         """A column's values, with NaN where a cell is empty. Any other text is an error."""
@@ -111,13 +108,16 @@ class Table:
         cell = self.rows[number][column]
         return ValueError(f"{self.path}, {place}, column {self.names[column]}: '{cell}' {fault}")
 
-    def _cells(self, column: int, step: int = 1) -> list[Any]:
-        rows = map(self.rows.__getitem__, self.layout.data[::step])
+    def _cells(self, column: int, part: slice = _ALL) -> list[Any]:
+        rows = map(self.rows.__getitem__, self.layout.data[part])
         return [row[column] if column < len(row) else None for row in rows]
 
     def _parse(self, column: int) -> Array:
+        firsts = self._cells(column, slice(_SAMPLE_ROWS))
+        decimal = self.decimal or find_decimal(firsts) or self._usual_decimal
+        if decimal != "," and column in self._plain_columns:
+            return self._plain_columns[column].copy()
         cells = self._cells(column)
-        decimal = self.decimal or find_decimal(cells[:_SAMPLE_ROWS]) or self._usual_decimal
         if self.style and (plain := _parse_plain(cells, decimal)) is not None:
             return plain
         decimal = decimal or find_decimal(cells)
@@ -133,13 +133,30 @@ class Table:
         return values
 
     @cached_property
+    def _plain_columns(self) -> dict[int, Array]:
+        """All the columns of numbers in one pass, if none of their cells is unusual."""
+        columns = list(filter(self.is_numeric, range(self.layout.width)))
+        if not (columns and isinstance(self.rows, LazyRows)):
+            return {}
+        values = self.rows.parse(self.layout.data, columns)
+        return {} if values is None else dict(zip(columns, values.T, strict=True))
+
+    @cached_property
+    def _samples(self) -> list[list[Any]]:
+        """Cells from all down each column."""
+        rows = [self.rows[n] for n in self.layout.data[:: len(self) // _SAMPLE_ROWS + 1]]
+        return [[row[at] for row in rows if at < len(row)] for at in range(self.layout.width)]
+
+    @cached_property
+    def _are_numeric(self) -> list[bool]:
+        filled = ([cell for cell in cells if not is_missing(cell)] for cells in self._samples)
+        return [2 * sum(map(is_number, cells)) > len(cells) for cells in filled]
+
+    @cached_property
     def _usual_decimal(self) -> Decimal | None:
         """The mark that the other columns of numbers use, or that semicolons imply."""
-        step, numeric = (
-            len(self) // _SAMPLE_ROWS + 1,
-            filter(self.is_numeric, range(self.layout.width)),
-        )
-        cells = [cell for column in numeric for cell in self._cells(column, step)]
+        numeric = filter(self.is_numeric, range(self.layout.width))
+        cells = [cell for column in numeric for cell in self._samples[column]]
         if found := find_decimal(cells):
             return found
         has_semicolons = self.style is not None and self.style.delimiter == ";"

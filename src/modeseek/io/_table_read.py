@@ -6,17 +6,22 @@ import gzip
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from modeseek._checks import OptionError, check_choice, check_row_count
 from modeseek.io._layout import Layout, Row, find_delimiter, find_layout, split_lines
-from modeseek.io._numbers import Decimal
+from modeseek.io._numbers import Decimal, is_number
 from modeseek.io._read import PathLike, reading
+from modeseek.io._rows import LazyRows, count_cells
 from modeseek.io._table import Table, TextStyle
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+
+_HEAD_ROWS = 200  # enough for any titles
 
 
 def read_table(
@@ -69,14 +74,7 @@ def _read_text(
         )
     lines = io.StringIO(text, newline="").readlines()
     chosen = delimiter or find_delimiter(lines, decimal)
-    reader = split_lines(lines, chosen)
-    rows: list[Row] = []
-    ends = [0]
-    for row in reader:
-        rows.append(tuple(row))
-        ends.append(reader.line_num)
-    if len(rows) < len(lines):
-        _check_quotes(lines, chosen)
+    rows, numbers = _split_rows(lines, chosen)
     layout = find_layout(rows, header)
     if not (delimiter or decimal) and chosen == "," and _may_be_one_column(rows, layout):
         raise ValueError(
@@ -84,10 +82,27 @@ def _read_text(
             "say which with --delimiter , or --decimal ,"
         )
     if layout.header is not None and len(rows[layout.header]) == layout.width - 1:
-        rows[layout.header] = ("", *rows[layout.header])  # R gives its row names no heading
+        split: Any = rows.head if isinstance(rows, LazyRows) else rows
+        split[layout.header] = ("", *rows[layout.header])  # R gives its row names no heading
     style = TextStyle(chosen, encoding, "\r\n" if lines[0].endswith("\r\n") else "\n")
-    numbers = range(1, len(rows) + 1) if len(rows) == len(lines) else [end + 1 for end in ends]
     return Table(path, rows, layout, style, decimal=decimal, line_numbers=numbers)
+
+
+def _split_rows(lines: list[str], delimiter: str) -> tuple[Sequence[Row], Sequence[int]]:
+    """The rows, and the line on which each starts."""
+    reader, ends = split_lines(lines, delimiter), [0]
+    rows: list[Row] = []
+    for row in reader:
+        rows.append(tuple(row))
+        ends.append(reader.line_num)
+        is_past_head = len(rows) == ends[-1] == _HEAD_ROWS and delimiter != " "
+        # A row of numbers shows that the header has gone by.
+        if is_past_head and any(map(is_number, row)) and '"' not in "".join(lines[_HEAD_ROWS:]):
+            return LazyRows(rows, lines, delimiter), range(1, len(lines) + 1)
+    if len(rows) == len(lines):
+        return rows, range(1, len(rows) + 1)
+    _check_quotes(lines, delimiter)
+    return rows, [end + 1 for end in ends]
 
 
 def _check_quotes(lines: list[str], delimiter: str) -> None:
@@ -100,7 +115,7 @@ def _check_quotes(lines: list[str], delimiter: str) -> None:
         raise ValueError(f"a quotation mark in line {start} is not closed") from None
 
 
-def _may_be_one_column(rows: list[Row], layout: Layout) -> bool:
+def _may_be_one_column(rows: Sequence[Row], layout: Layout) -> bool:
     if layout.width != 2:
         return False
     sample = [rows[number] for number in layout.data[:1000]]
@@ -135,7 +150,7 @@ def _read_array(path: Path) -> Table:
 def _check_row_lengths(table: Table) -> None:
     """In text, a cell past the last column means that a stray delimiter has shifted the others."""
     width = table.layout.width
-    if table.style is None or max(map(len, table.rows)) <= width:
+    if table.style is None or count_cells(cast(Sequence[Row], table.rows)).max() <= width:
         return
     for position, number in enumerate(table.layout.data):
         if any(cell.strip() for cell in table.rows[number][width:]):

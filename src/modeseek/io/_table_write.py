@@ -14,6 +14,7 @@ from modeseek._arrays import Array
 from modeseek.io._layout import Layout, Row
 from modeseek.io._numbers import is_number
 from modeseek.io._read import PathLike
+from modeseek.io._rows import count_cells
 from modeseek.io._staging import staged
 from modeseek.io._table import Table, TextStyle
 from modeseek.io._write import check_suffix
@@ -61,7 +62,7 @@ def _list_additions(table: Table, columns: Mapping[str, Array]) -> list[Row]:
 def _extend_rows(table: Table, columns: Mapping[str, Array]) -> Iterator[Row]:
     rows: Any = table.rows.tolist() if isinstance(table.rows, np.ndarray) else table.rows
     used = [*table.layout.data, *([] if table.layout.header is None else [table.layout.header])]
-    width = max(map(len, map(rows.__getitem__, used)))
+    width = int(count_cells(rows)[used].max())
     for row, added in zip(rows, _list_additions(table, columns), strict=True):
         yield (*row, *[None] * (width - len(row)), *added) if added else row
 

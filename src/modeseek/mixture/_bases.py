@@ -3,7 +3,6 @@
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy import sparse
 from scipy.interpolate import BSpline
 
@@ -85,12 +84,11 @@ class Chebyshev:
 
     def tabulate(self, values: Array) -> Array:
         places = np.clip(2 * (values - self.low) / (self.high - self.low) - 1, -1, 1)
-        # The second kind are sums of every other one of the first.
-        design = 2 * chebyshev.chebvander(places, self._size - 1)
-        design[:, 0] = 1
-        for parity in range(2):
-            design[:, parity::2] = design[:, parity::2].cumsum(axis=1)
-        return design
+        design = np.ones((self._size, len(places)))
+        design[1] = 2 * places
+        for degree in range(2, self._size):
+            design[degree] = design[1] * design[degree - 1] - design[degree - 2]
+        return design.T
 
     def find_densities(self, design: Array, coefficients: Array) -> Array:
         return np.maximum(design @ coefficients, _FLOOR / (self.high - self.low))

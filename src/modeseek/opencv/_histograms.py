@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from modeseek._arrays import Array, as_mask, cast_like
 from modeseek._jit import constant, index, kernel
+from modeseek._parallel import run_chunks
 
 
 class _Band(NamedTuple):
@@ -34,7 +35,11 @@ def calcHist(
     ranges: Sequence[float],
 ) -> Array:
     """``cv2.calcHist``: float32 counts in even bins, with a (low, high) in `ranges` for each."""
-    places = _find_places(_pick_bands(images, channels), histSize, ranges)
+    bands = _pick_bands(images, channels)
+    are_alike = len({(band.values.dtype, band.step) for band in bands}) == 1
+    if mask is None and are_alike and bands[0].values.dtype == np.uint8:
+        return _count_bytes(bands, histSize, ranges).astype(np.float32).reshape(histSize)
+    places = _find_places(bands, histSize, ranges)
     places = places if mask is None else places[as_mask(mask, places.shape)]
     counts = np.bincount(places.ravel(), minlength=math.prod(histSize) + 1)[:-1]
     return counts.astype(np.float32).reshape(histSize)
@@ -72,13 +77,50 @@ def _pick_bands(images: Sequence[ArrayLike], channels: Sequence[int]) -> list[_B
     return [_as_band(*bands[channel]) for channel in channels]
 
 
-def _find_places(bands: list[_Band], sizes: Sequence[int], ranges: Sequence[float]) -> Array:
-    """Each pixel's index in the flattened histogram, or its length if there is none."""
-    if not 2 * len(bands) == 2 * len(sizes) == len(ranges):
+def _count_bytes(bands: list[_Band], sizes: Sequence[int], ranges: Sequence[float]) -> Array:
+    """With a table for each band, no place is stored."""
+    _check_bins(len(bands), sizes, ranges)
+    nowhere, tables = math.prod(sizes), np.empty((len(bands), 256), np.int64)
+    for axis, size in enumerate(sizes):
+        bins = _find_places([_EVERY_BYTE], [size], ranges[2 * axis : 2 * axis + 2])
+        tables[axis] = np.where(bins < size, bins * math.prod(sizes[axis + 1 :]), nowhere)
+    columns = tuple(band.values[:: band.step.value] for band in bands)  # type: ignore[attr-defined]
+    n_pixels, n_parts = math.prod(bands[0].shape), 2 if nowhere > 2**16 else 8
+    counts = np.zeros((n_parts, 2, nowhere + 1), np.uint32)
+
+    def add(first: int, last: int) -> None:
+        _tally(
+            columns, tables, first * n_pixels // n_parts, last * n_pixels // n_parts, counts[first]
+        )
+
+    run_chunks(add, n_parts, item_cost=n_pixels / n_parts / 4, n_jobs=None)
+    return counts.sum(axis=(0, 1))[:-1]
+
+
+@kernel
+def _tally(columns: tuple[Array, ...], tables: Array, start: int, stop: int, counts: Array) -> None:
+    """Neighbours are often alike, and take turns at two rows so as not to wait for each other."""
+    nowhere = counts.shape[1] - 1
+    for at in range(start, stop):
+        place = 0
+        for axis in range(len(columns)):
+            place += tables[axis, columns[axis][index(at)]]
+        counts[index(at & 1), index(min(place, nowhere))] += 1
+
+
+def _check_bins(n_bands: int, sizes: Sequence[int], ranges: Sequence[float]) -> list[list[float]]:
+    """The low and high ends of each axis."""
+    if not 2 * n_bands == 2 * len(sizes) == len(ranges):
         raise ValueError("each channel needs an axis of the histogram, and two numbers in ranges")
     limits = np.array(ranges, np.float32).reshape(-1, 2).tolist()
     if min(sizes) < 1 or math.prod(sizes) > 2**30 or not all(low < high for low, high in limits):
         raise ValueError("each channel needs at least one bin, and a range that rises")
+    return limits
+
+
+def _find_places(bands: list[_Band], sizes: Sequence[int], ranges: Sequence[float]) -> Array:
+    """Each pixel's index in the flattened histogram, or its length if there is none."""
+    limits = _check_bins(len(bands), sizes, ranges)
     places = np.zeros(bands[0].shape, np.uint32)
     for axis, (band, (low, high)) in enumerate(zip(bands, limits, strict=True)):
         shape = sizes[axis], math.prod(sizes[axis + 1 :]), math.prod(sizes)

@@ -8,6 +8,7 @@ from skimage.segmentation import watershed
 
 from modeseek._arrays import Array, ChannelAxis, Raster, Spacing, as_raster
 from modeseek._checks import check_count, check_positive
+from modeseek._jit import kernel
 from modeseek._tiles import look_up
 from modeseek.cluster._climb import climb
 from modeseek.cluster._density import Density
@@ -74,8 +75,10 @@ def split_touching(
     inside = inside.reshape(raster.shape)
     depths = ndimage.distance_transform_edt(inside, sampling=steps)
     markers = _place_markers(depths, steps, radius, n_jobs)
-    # Pieces that no marker reaches keep 0 here, and are told apart by connection below.
-    basins = watershed(-depths, markers, mask=inside).ravel()
+    # Pieces with one marker or none keep 0 here, and are told apart by connection below.
+    pieces = graph.label_pieces(inside.reshape(raster.grid)).reshape(raster.shape)
+    is_shared = np.bincount(pieces[markers > 0], minlength=pieces.max() + 1) > 1
+    basins = watershed(-depths, markers, mask=is_shared.take(pieces) & inside).ravel()
     labels = graph.label_connected(
         inside.reshape(raster.valid.shape), lambda a, b: basins[a] == basins[b], n_jobs
     )
@@ -83,7 +86,7 @@ def split_touching(
 
 
 def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
-    values = np.where(raster.valid[..., None], raster.values, 0)
+    values = np.where(raster.valid[..., None], raster.values, raster.values.dtype.type(0))
     is_set: Array = np.any(values, axis=-1)
     marked = values[is_set]
     is_mask = len(marked) == 0 or (marked == marked[0]).all()
@@ -113,7 +116,7 @@ def _find_objects(raster: Raster, min_size: int, n_jobs: int | None) -> Array:
 
 
 def _drop_specks(inside: Array, min_size: int) -> Array:
-    pieces = graph.label_connected(inside, lambda a, _: np.ones(a.stop - a.start, bool), 1)
+    pieces = graph.label_pieces(inside)
     return inside & (np.bincount(pieces.ravel()) >= min_size).take(pieces)
 
 
@@ -139,12 +142,17 @@ def _join_wide_necks(labels: Labels, depths: Array) -> Labels:
     np.maximum.at(peaks, labels.ravel(), depths)
     pairs, places = graph.find_borders(labels)
     necks, parents = depths[places].max(axis=1), np.arange(len(peaks), dtype=np.int32)
-    wide = np.flatnonzero(necks >= _NECK * peaks[pairs].min(axis=1))
     # Widest first, so that a small basin on a neck joins one side and does not bridge the two.
-    for face in wide[np.argsort(-necks[wide], kind="stable")]:
-        ends = [graph.find_root(parents, end) for end in pairs[face]]
-        if necks[face] >= _NECK * peaks[ends].min():
-            peaks[ends] = peaks[ends].max()
-            graph.join(parents, *ends)
+    order = np.argsort(-necks, kind="stable")
+    _join_in_turn(pairs[order], necks[order], peaks, parents)
     graph.number_roots(parents)
     return look_up(parents, labels)
+
+
+@kernel
+def _join_in_turn(pairs: Labels, necks: Array, peaks: Array, parents: Labels) -> None:
+    for face in range(len(pairs)):
+        a, b = graph.find_root(parents, pairs[face, 0]), graph.find_root(parents, pairs[face, 1])
+        if necks[face] >= _NECK * min(peaks[a], peaks[b]):
+            peaks[a] = peaks[b] = max(peaks[a], peaks[b])
+            graph.join(parents, a, b)
