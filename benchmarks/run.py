@@ -32,7 +32,7 @@ SUITES = {
             corners.awkward,
             corners.commands,
         ),
-        *(viewer.viewer, streams.scene, streams.many_points, gpu.cuda),
+        *(viewer.viewer, streams.scene, streams.seams, streams.many_points, gpu.cuda),
     )
 }
 

@@ -1,16 +1,19 @@
 """Images and tables that are larger than the memory that they are given."""
 
+import itertools
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import dask.array as da
 import numpy as np
 from PIL import Image
 
 import modeseek as ms
+from modeseek import _tiles
 
-from harness import duration, heading, photographs, row, run_measured, seconds
+from harness import duration, heading, photographs, read_bsds, row, run_measured, seconds
 
 SIDE, IN_MEMORY_SIDE, N_POINTS = 20_000, 5_000, 100_000_000
 CALL = """
@@ -71,3 +74,23 @@ def many_points():
     for estimator in ("MeanShift(2)", "MeanShift()", "FuzzyCMeans(8)", "GaussianMixture(8)"):
         time, peak = run_measured(["-c", FIT.format(estimator)])
         row(estimator, duration(time), f"{peak:,.0f} MB")
+
+
+def seams():
+    heading(
+        "BSDS500 val, whole and in 12 tiles",
+        *("method", "tiles", "PRI", "VI (bits)", "covering", "boundaries on seams", "beside them"),
+    )
+    pairs, seams = list(read_bsds("val")), np.array([119, 239, 360])
+    for method, n_tiles in itertools.product(("hierarchy", "classic"), (1, 12)):
+        sheet, rates = ms.metrics.ScoreSheet(boundaries=False), []
+        with mock.patch.object(_tiles, "TILE_VALUES", 3 * (170 if n_tiles > 1 else 2048) ** 2):
+            for image, truths in pairs:
+                labels = ms.mean_shift_segment(image, method=method)
+                sheet.add(list(truths), labels)
+                rates.append(
+                    (np.diff(labels if len(labels) == 321 else labels.T) != 0).mean(axis=0)
+                )
+        scores, rates = list(sheet.total().values())[:3], np.mean(rates, axis=0)
+        shares = rates[seams].mean(), rates[np.r_[seams - 15, seams + 15]].mean()
+        row(method, n_tiles, *(f"{score:.3f}" for score in scores), *(f"{s:.2%}" for s in shares))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import dask
 import dask.array as da
 import numpy as np
@@ -114,12 +116,15 @@ def test_regions_are_those_in_memory_and_keep_their_promises(image, options):
 
 @pytest.mark.parametrize("options", [{"level": 0}, {"level": 0.1}, {"method": "classic"}])
 def test_no_seam_shows(options):
-    whole = ms.mean_shift_segment(PHOTO, **options)
-    tiled = with_small_tiles(lambda: ms.mean_shift_segment(PHOTO, **options), 150)
-    for axis in range(2):
-        ours, usual = ((np.diff(one, axis=axis) != 0).mean(axis=1 - axis) for one in (tiled, whole))
-        assert (ours - usual).max() < 0.12
-    assert abs(tiled.max() / whole.max() - 1) < 0.1
+    counts = np.zeros(2)
+    for image in (PHOTO, PHOTO[::-1], PHOTO[:, ::-1], PHOTO[::-1, ::-1]):
+        segment = partial(ms.mean_shift_segment, image, **options)
+        both = with_small_tiles(segment, 150), segment()
+        for axis in range(2):
+            ours, usual = ((np.diff(one, axis=axis) != 0).mean(axis=1 - axis) for one in both)
+            assert (ours - usual).max() < 0.12
+        counts += [one.max() for one in both]
+    assert abs(counts[0] / counts[1] - 1) < 0.1
 
 
 def test_tiles_keep_plain_shapes_whole():

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+import modeseek as ms
+from modeseek.cli import app
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -22,3 +25,10 @@ def test_an_example_makes_its_picture(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(script)
     assert [path for path in tmp_path.glob(f"{script.stem}.*") if path.stat().st_size > 1000]
+
+
+def test_the_reference_lists_every_public_name_and_command():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
+    modules = ms, ms.io, ms.draw, ms.metrics, ms.opencv
+    public = {name for module in modules for name in module.__all__}
+    assert public | {name for name in app if name.isalpha()} <= listed

@@ -38,15 +38,17 @@ class Neighbourhood(NamedTuple):
         def add_up(tile: Tile, codes: Array, classes: Array) -> Array:
             is_valid = codes[tile.inner] >= 0
             sizes, alike = _count_around(codes >= 0, axes), count_alike(classes, axes)
-            codes, sizes, alike = (grid[tile.inner][is_valid] for grid in (codes, sizes, alike))
+            grids = codes, classes, sizes, alike
+            codes, classes, sizes, alike = (grid[tile.inner][is_valid] for grid in grids)
             unlike = (sizes - alike) / np.maximum(sizes, 1).astype(np.float32)
-            purity = np.exp(np.float32(-_PURITY) * unlike)
-            return np.array([np.bincount(codes, by, n_entries) for by in (purity, unlike)])
+            by_entry = np.bincount(codes, np.exp(np.float32(-_PURITY) * unlike), n_entries)
+            # Narrow, as those of many tiles may be waiting to be added.
+            return np.concatenate([by_entry, np.bincount(classes, unlike, n_classes)], dtype="f4")
 
-        n_entries = len(counts)
-        weights, unlike = self._total(add_up, labels)
+        n_entries, n_classes = len(counts), labels.max() + 1
+        weights, unlike = np.split(self._total(add_up, labels).astype(np.float64), [n_entries])
         masses = np.bincount(labels, counts) + 1e-100
-        discord = np.bincount(labels, unlike) / masses
+        discord = unlike / masses
         by_chance = 1 - masses / masses.sum() + 1e-100
         coherence = 1 - discord / by_chance
         weights *= (

@@ -133,7 +133,7 @@ def _count_leading_rows(sample: list[Row], numeric: list[int]) -> int:
         has_values = n_numbers or any(_NEARLY_A_NUMBER.match(str(cell)) for cell in cells)
         if n_numbers == len(numeric) or (has_values and is_below_names and len(row) >= width):
             break
-        has_no_units = is_below_names and all(str(cell).strip() == "-" for cell in row)
+        has_no_units = is_below_names and {str(cell).strip() for cell in row} - {""} == {"-"}
         if (
             (cells and 2 * n_numbers <= len(cells))
             or (not cells and len(row) < width)

@@ -150,7 +150,7 @@ def _open_picture(choose: Callable[[Any], Any], path: Path) -> Iterator[Any]:
             yield np.memmap(path, tiff.byteorder + picture.dtype.char, "r", offset, picture.shape)
             return
         levels = {"level": 0} if hasattr(picture, "levels") else {}
-        with picture.aszarr(maxworkers=1, **levels) as store:
+        with picture.aszarr(maxworkers=2, **levels) as store:
             yield zarr.open(store, mode="r")
 
 

@@ -73,17 +73,13 @@ class Plan(NamedTuple):
         least = max(_LEAST_MARGIN, 2 * min_size ** (1 / len(raster.shape)) / factor)
         margins = [factor * math.ceil(max(_MARGIN_RADII * r, least)) for r in radii.tolist()]
         # A reduced pixel costs less memory, and a volume's margins cost more time.
-        share = 1.5 if factor > 1 else 0.5 if len(raster.shape) == 2 else 1
+        share = 0.5 if factor == 1 and len(raster.shape) == 2 else 1
         n_pixels = share * count_tile_pixels(raster.n_bands)
         tiling = Tiling.of(raster.grid, n_pixels, margins, cell=factor, n_jobs=climb.n_jobs)
 
-        standard, statistics = Standard.of(raster, climb), None
-        if tiling.counts != (1, 1, 1):
-
-            def reduce(part: Raster) -> Raster:
-                return Reduction.of(part, factor).reduce(standard.apply(part, 1))
-
-            statistics = measure_values(raster, reduce, cell=factor, n_jobs=climb.n_jobs)
+        is_alone = tiling.counts == (1, 1, 1)
+        standard = Standard.of(raster, climb, 1 if is_alone else factor)
+        statistics = None if is_alone else standard.statistics
         climb = climb._replace(range_radius=standard.range_radius)
         return cls(climb, style, standard, factor, min_size, tiling, statistics)
 

@@ -51,12 +51,12 @@ class Reduction(NamedTuple):
         return int(self.row_cells[-1]) + 1, int(self.column_cells[-1]) + 1
 
     def reduce(self, raster: Raster) -> Raster:
-        """The mean of the valid pixels in each cell of a float32 raster."""
+        """The mean of the valid pixels in each cell of a raster of floats."""
         if self.factor == 1:
             return raster
         sums, counts = np.zeros((*self.shape, raster.n_bands)), np.zeros(self.shape, np.int32)
         _sum_cells(self, raster.values[0], raster.valid[0], sums, counts)
-        means = (sums / np.maximum(counts, 1)[..., None]).astype(float32)
+        means = (sums / np.maximum(counts, 1)[..., None]).astype(raster.values.dtype)
         return raster._replace(values=means[None], valid=counts[None] > 0, shape=self.shape)
 
     def enlarge(

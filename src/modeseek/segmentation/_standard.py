@@ -16,6 +16,7 @@ from modeseek.filtering._color import ColorSpace, choose_view, from_rgb
 from modeseek.filtering._modes import quantise
 from modeseek.filtering._statistics import ValueStatistics, measure_values
 from modeseek.filtering._window import Kernel
+from modeseek.segmentation._scale import Reduction
 
 # Values are first rounded to this part of the range radius, so that the same picture in other
 # units is the same array from then on. It is irrational so that no value falls on a tie.
@@ -43,19 +44,29 @@ class Standard(NamedTuple):
     centre: Array
     quantum: float
     range_radius: float | None  # the caller's, in quanta
+    statistics: ValueStatistics  # in quanta
 
     @classmethod
-    def of(cls, raster: Raster, climb: Climb) -> Self:
+    def of(cls, raster: Raster, climb: Climb, factor: int = 1) -> Self:
+        """From a sample of `raster`, reduced by `factor`."""
         radius = climb.range_radius
         radius = math.inf if radius is None else check_positive("range_radius", radius)
-        view = choose_view(raster, climb.color_space)
-        statistics = measure_values(raster, view, n_jobs=climb.n_jobs)
-        bands = _find_varying_bands(raster, statistics, climb.n_jobs)
-        if not isinstance(bands, slice):
-            statistics = statistics._replace(centre=statistics.centre[bands])
-        quantum = min(radius, statistics.range_radius) / _QUANTA_PER_RADIUS
+        convert = choose_view(raster, climb.color_space)
+
+        def reduce(part: Raster) -> Raster:
+            part = convert(part) if convert else part
+            return Reduction.of(part, factor).reduce(part._replace(values=part.values.astype("f8")))
+
+        view = convert if factor == 1 else reduce
+        found = measure_values(raster, view, cell=factor, n_jobs=climb.n_jobs)
+        bands = _find_varying_bands(raster, found, climb.n_jobs)
+        sample, centre = found.sample[:, bands], found.centre[bands]
+        quantum = min(radius, found._replace(centre=centre).range_radius) / _QUANTA_PER_RADIUS
         given = None if climb.range_radius is None else min(radius / quantum, 1e15)
-        return cls(climb.color_space, bands, statistics.centre, quantum, given)
+        with np.errstate(over="ignore"):
+            lengths = (length / quantum for length in (found.spread, found.roughness))
+            statistics = ValueStatistics((sample - centre) / quantum, 0 * centre, *lengths)
+        return cls(climb.color_space, bands, centre, quantum, given, statistics)
 
     def apply(self, raster: Raster, n_jobs: int | None) -> Raster:
         """`raster` in quanta, as float32."""
