@@ -117,7 +117,7 @@ def test_regions_are_those_in_memory_and_keep_their_promises(image, options):
 @pytest.mark.parametrize("options", [{"level": 0}, {"level": 0.1}, {"method": "classic"}])
 def test_no_seam_shows(options):
     counts = np.zeros(2)
-    for image in (PHOTO, PHOTO[::-1], PHOTO[:, ::-1], PHOTO[::-1, ::-1]):
+    for image in (PHOTO, data.astronaut(), data.immunohistochemistry()):
         segment = partial(ms.mean_shift_segment, image, **options)
         both = with_small_tiles(segment, 150), segment()
         for axis in range(2):

@@ -15,7 +15,7 @@ FRAMES = film([(20 + n, 30, 20, 14, 0) for n in range(60)], shape=(64, 96))[0]
 def encode(path, frames, codec="libx264", layout="yuv420p", *, turn=None, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=25, pix_fmt=layout)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         for frame in frames:

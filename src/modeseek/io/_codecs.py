@@ -34,7 +34,8 @@ def decode_video(path: Path, start: int) -> Iterator[TimedFrame]:
         # FFmpeg would show a text file as a terminal does.
         if stream is None or container.format.name == "tty":
             raise ValueError("it holds no video")
-        stream.thread_type = "SLICE"  # threads that work ahead drop the errors that they meet
+        # Threads that work ahead drop the errors that they meet.
+        stream.codec_context.thread_type = "SLICE"
         step = 1 / Fraction(stream.guessed_rate or 30)
         n_frames = stream.frames or round((container.duration or 0) / av.time_base / step) or None
         aspect = Fraction(stream.sample_aspect_ratio or 1)
@@ -55,7 +56,9 @@ def _open(av: Any, path: Path) -> Any:
     try:
         # A playlist may name files, but not addresses.
         options = {"protocol_whitelist": "file"}
-        return av.open(str(path.resolve()), container_options=options, metadata_errors="ignore")
+        # Before version 19, a title that is not UTF-8 is an error unless it is ignored.
+        lenient = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+        return av.open(str(path.resolve()), container_options=options, **lenient)
     except av.FFmpegError:
         raise ValueError("it is not a video, or is too damaged to open") from None
 

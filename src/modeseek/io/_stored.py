@@ -56,7 +56,6 @@ def stays_stored(lazy: Laziness, space: Sequence[int], n_bands: int, dtype: np.d
 
 def open_lazily(path: Path, open: Callable[[Path], AbstractContextManager[Any]]) -> Array:
     """A Dask array whose blocks are made of whole chunks of the file."""
-    import_extra("zarr", "dask")
     da = import_extra("dask.array", "dask")
     with open(path) as array:
         shape, dtype = array.shape, array.dtype.newbyteorder("=")

@@ -18,6 +18,7 @@ from modeseek.io._geo import GEO_TAGS, PIXEL_SCALE
 from modeseek.io._image import LoadedImage, Placement, arrange_axes, from_samples, full_scale
 from modeseek.io._pictures import check_page, read_picture
 from modeseek.io._stored import Laziness, open_lazily, stays_stored
+from modeseek.io._tiff_boxes import Segments
 
 NODATA = 42113
 
@@ -128,7 +129,7 @@ def _read_bands_last(tiff: Any, path: Path, choose: Callable[[Any], Any], lazy: 
 
     def read(space: list[int], n_bands: int) -> Array:
         if stays_stored(lazy, space, n_bands, picture.dtype):
-            return open_lazily(path, partial(_open_picture, choose))
+            return open_lazily(path, partial(_open_picture, choose)).reshape(picture.shape)
         return picture.asarray()
 
     axes = picture.axes
@@ -141,17 +142,13 @@ def _read_bands_last(tiff: Any, path: Path, choose: Callable[[Any], Any], lazy: 
 @contextmanager
 def _open_picture(choose: Callable[[Any], Any], path: Path) -> Iterator[Any]:
     """As an array from which any box can be read."""
-    import zarr
-
     with tifffile.TiffFile(path) as tiff:
         picture = choose(tiff)
         _read_nodata(picture.keyframe)
         if (offset := getattr(picture, "dataoffset", None)) is not None:  # maybe one huge strip
             yield np.memmap(path, tiff.byteorder + picture.dtype.char, "r", offset, picture.shape)
-            return
-        levels = {"level": 0} if hasattr(picture, "levels") else {}
-        with picture.aszarr(maxworkers=2, **levels) as store:
-            yield zarr.open(store, mode="r")
+        else:
+            yield Segments(picture)
 
 
 def _interpret(samples: Array, header: Any, *, keep_indices: bool) -> LoadedImage:
