@@ -1,3 +1,4 @@
+import threading
 from functools import partial
 
 import dask
@@ -160,3 +161,12 @@ def test_classes_are_those_in_memory(image, estimator, options, least):
     assert isinstance(found.labels, da.Array)
     assert (found.labels.compute() == expected.labels).mean() >= least
     assert np.abs(found.scores.compute() - expected.scores).mean() < 1e-5 + 2 * (1 - least)
+
+
+@pytest.mark.usefixtures("small_tiles")
+def test_progress_is_heard_on_the_calling_thread():
+    heard = []
+    with ms.report_progress(lambda share: heard.append((threading.get_ident(), share))):
+        ms.mean_shift_segment(da.from_array(PHOTO, 200))
+    assert {thread for thread, _ in heard} == {threading.get_ident()}
+    assert heard[-1][1] == 1

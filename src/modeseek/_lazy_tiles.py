@@ -1,7 +1,6 @@
 """The calls of `_tiles` on Dask arrays."""
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,11 +14,11 @@ from modeseek import _lazy, _tiles
 from modeseek._arrays import Array, Raster, check_size
 from modeseek._tiles import Source, Tile, Tiling, crop
 
-_OPAQUE = np.empty((0, 0, 0, 0), object)  # stands for blocks that are not arrays
+_OPAQUE = np.empty((0, 0, 0, 0), object)  # stands for boxed results
 
 
 def gather(job: Callable[..., Any], tiling: Tiling, sources: Sequence[Source]) -> list[Any]:
-    return _lazy.compute(_list_blocks(_map_tiles(job, tiling, sources)))
+    return _lazy.compute(_map_tiles(job, tiling, sources)).ravel().tolist()
 
 
 def total(
@@ -28,7 +27,7 @@ def total(
     sources: Sequence[Source],
     combine: Callable[[Any, Any], Any],
 ) -> Any:
-    return _lazy.fold(_list_blocks(_map_tiles(job, tiling, sources)), combine)
+    return _lazy.fold(_map_tiles(job, tiling, sources), combine)
 
 
 def paint(
@@ -55,12 +54,10 @@ def keep_labels(
         return np.frombuffer(imagecodecs.zstd_decode(contents), dtype).astype("i4").reshape(shape)
 
     results = _lazy.persist(_map_tiles(pack, tiling, sources))
-    labels, summaries = (
-        results.map_blocks(operator.itemgetter(part), meta=_OPAQUE) for part in (slice(3), 3)
-    )
+    labels, summaries = (results.map_blocks(_pick, part, meta=_OPAQUE) for part in (slice(3), 3))
     # Held apart from the summaries, which are then free to go.
     labels = _as_image(_lazy.persist(labels), unpack, tiling, np.int32, None)
-    return labels, _lazy.compute(_list_blocks(summaries))
+    return labels, _lazy.compute(summaries).ravel().tolist()
 
 
 def renumber_tiles(labels: Any, tables: Sequence[Array], tiling: Tiling) -> Any:
@@ -89,7 +86,7 @@ def _one_a_block(items: Sequence[Any], shape: tuple[int, ...]) -> Any:
 
 
 def _map_tiles(job: Callable[..., Any], tiling: Tiling, sources: Sequence[Source]) -> Any:
-    """An array with a block for each tile, which is whatever `job` gives."""
+    """An array with an element for each tile, which is whatever `job` gives."""
     tiles = _one_a_block(tiling._replace(in_turn=False).list_tiles(), (*tiling.counts, 1))
     check_size([max(s.stop - s.start for s in tiling.list_windows(axis)) for axis in range(3)], 1)
     arrays = [a for one in sources for a in (one[:2] if isinstance(one, Raster) else [one])]
@@ -115,7 +112,7 @@ def _call(job: Callable[..., Any], forms: list[Any], tile: Array, *blocks: Array
             windows.append(crop(form._replace(values=next(rest), valid=next(rest)[..., 0]), ...))
         else:
             windows.append(next(rest)[..., 0] if form == 3 else next(rest))
-    return job(tile.item(), *windows)
+    return _lazy.box(job(tile.item(), *windows), 4)
 
 
 def _cut_windows(array: Any, tiling: Tiling) -> Any:
@@ -137,7 +134,7 @@ def _as_image(
 ) -> Any:
     chunks = [tuple(np.diff(cuts).tolist()) for cuts in tiling.cuts]
     image = blocks.map_blocks(
-        read if n_bands else lambda block: read(block)[..., None],
+        lambda block: read(block.item()) if n_bands else read(block.item())[..., None],
         chunks=(*chunks, n_bands or 1),
         meta=np.empty((0, 0, 0, 0), dtype),
         name=_lazy.new_name("image"),
@@ -145,5 +142,5 @@ def _as_image(
     return image if n_bands else image[..., 0]
 
 
-def _list_blocks(blocks: Any) -> list[Any]:
-    return blocks.to_delayed().ravel().tolist()
+def _pick(results: Array, part: Any) -> Array:
+    return _lazy.box(results.item()[part], 4)

@@ -41,8 +41,10 @@ def total(
         return job(0, points, *others)
     from modeseek import _lazy
 
-    blocks = _map(job, points, others, chunks=(1,), meta=np.empty(0, object))
-    return _lazy.fold(blocks.to_delayed().tolist(), combine)
+    def boxed(*given: Any) -> Array:
+        return _lazy.box(job(*given), 1)
+
+    return _lazy.fold(_map(boxed, points, others, chunks=(1,), meta=np.empty(0, object)), combine)
 
 
 def join_rows(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, ...]:

@@ -73,9 +73,10 @@ def store_lazily(array: Any, target: Any, chunks: tuple[int, ...]) -> None:
     """Have tasks assign the blocks of a Dask array, in these `chunks`, to `target`."""
     from modeseek import _lazy
 
-    def store(block: Array, block_info: Any = None) -> None:
+    def store(block: Array, block_info: Any = None) -> Array:
         target[tuple(slice(*ends) for ends in block_info[0]["array-location"])] = block
+        return np.ones(one, bool)
 
-    meta = np.empty((0,) * array.ndim)
-    stored = array.rechunk(chunks).map_blocks(store, meta=meta, name=_lazy.new_name("store"))
-    _lazy.compute(stored.to_delayed().ravel().tolist())
+    one, meta = (1,) * array.ndim, np.empty((0,) * array.ndim, bool)
+    blocks = array.rechunk(chunks)
+    _lazy.compute(blocks.map_blocks(store, chunks=one, meta=meta, name=_lazy.new_name("store")))
