@@ -91,6 +91,10 @@ class Tiling(NamedTuple):
         return cls.of(raster.grid, n_pixels, (margin,) * 3, cell=cell, n_jobs=n_jobs)
 
     @property
+    def grid(self) -> tuple[int, ...]:
+        return tuple(cuts[-1] for cuts in self.cuts)
+
+    @property
     def counts(self) -> tuple[int, ...]:
         return tuple(len(cuts) - 1 for cuts in self.cuts)
 
@@ -98,7 +102,7 @@ class Tiling(NamedTuple):
         return [slice(*ends) for ends in itertools.pairwise(self.cuts[axis])]
 
     def list_windows(self, axis: int) -> list[slice]:
-        margin, size = self.margins[axis], self.cuts[axis][-1]
+        margin, size = self.margins[axis], self.grid[axis]
         cores = self.list_cores(axis)
         return [slice(max(core.start - margin, 0), min(core.stop + margin, size)) for core in cores]
 
@@ -244,7 +248,7 @@ def _fill(
     if tiling.counts == (1, 1, 1):
         ((image, summary),) = gather(job, tiling, *sources)
         return image, [summary]
-    image = np.empty([cuts[-1] for cuts in tiling.cuts] + [n_bands or 1] * bool(n_bands), dtype)
+    image = np.empty((*tiling.grid, n_bands) if n_bands else tiling.grid, dtype)
 
     def fill(tile: Tile, *windows: Source) -> Any:
         image[tile.core], summary = job(tile, *windows)

@@ -156,3 +156,21 @@ def test_every_format_comes_back(tmp_path, name):
     assert values_of(table) == VALUES
     ms.io.write_table(tmp_path / "out.csv.gz", ADDED, onto=table)
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).endswith(b"0.125,4.5,2\n")
+
+
+@pytest.mark.parametrize(
+    "oddity", ["", "\n", "# note\n", "x;y;name\n", ";2,5;gap\n", '1;2;"a;b"\n', "1.000,5;2;c\n"]
+)
+def test_a_long_table_is_read_as_a_short_one(oddity, tmp_path, monkeypatch):
+    rows = [f"{n},5;{-n};p{n}\n" for n in range(300)]
+    text = "".join(["Title\n", "x;y;name\n", *rows[:250], oddity, *rows[250:], "Total;9;9\n"])
+    for contents in (text, text.replace(",5", ".5").replace("1.000.5", "1000.5")):
+        (tmp_path / "a.csv").write_text(contents)
+        tables = []
+        for n_split_at_once in (200, 10**6):
+            monkeypatch.setattr("modeseek.io._table_read._HEAD_ROWS", n_split_at_once)
+            tables.append(ms.io.read_table(tmp_path / "a.csv"))
+        long, short = tables
+        assert (list(long.rows), list(long.layout.data)) == (short.rows, list(short.layout.data))
+        for column in range(2):
+            np.testing.assert_array_equal(long.numbers(column), short.numbers(column))

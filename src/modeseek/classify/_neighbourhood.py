@@ -1,12 +1,14 @@
 """What the classes round each pixel say of it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from modeseek._arrays import Array, Raster
-from modeseek._tiles import Tile, Tiling, total
+from modeseek._jit import index, kernel
+from modeseek._tiles import Tile, Tiling, look_up, total
 from modeseek.classify._palette import Palette
 
 N_PURIFICATIONS = 3  # rounds of weighing by purity and fitting again
@@ -17,6 +19,10 @@ _NEEDED = np.maximum(np.ceil(0.85 * np.arange(27)), 2).astype(np.uint8)
 _CLEAN = 2e-3
 _N_STEPS = 50_000
 _PURITY = 8.0  # a pixel's weight falls by e to this power as its neighbours all turn against it
+_SIZES, _ALIKE = np.indices((27, 27))
+# By the counts of neighbours and of those that are alike: the share that is not, and the weight.
+_UNLIKE = (_SIZES - _ALIKE).clip(0) / _SIZES.clip(1)
+_PURITIES = np.dstack([_UNLIKE, np.exp(-_PURITY * _UNLIKE)])
 _COHERENT = 0.1  # the agreement beyond chance that even a class of thin lines has
 
 
@@ -36,14 +42,12 @@ class Neighbourhood(NamedTuple):
         counts, axes = self.palette.counts, self.axes
 
         def add_up(tile: Tile, codes: Array, classes: Array) -> Array:
-            is_valid = codes[tile.inner] >= 0
             sizes, alike = _count_around(codes >= 0, axes), count_alike(classes, axes)
             grids = codes, classes, sizes, alike
-            codes, classes, sizes, alike = (grid[tile.inner][is_valid] for grid in grids)
-            unlike = (sizes - alike) / np.maximum(sizes, 1).astype(np.float32)
-            by_entry = np.bincount(codes, np.exp(np.float32(-_PURITY) * unlike), n_entries)
-            # Narrow, as those of many tiles may be waiting to be added.
-            return np.concatenate([by_entry, np.bincount(classes, unlike, n_classes)], dtype="f4")
+            codes, classes, sizes, alike = (grid[tile.inner].ravel() for grid in grids)
+            sums = np.zeros(n_entries + n_classes)
+            _add_purities(codes, classes, sizes, alike, sums[:n_entries], sums[n_entries:])
+            return sums.astype(np.float32)  # as those of many tiles may be waiting to be added
 
         n_entries, n_classes = len(counts), labels.max() + 1
         weights, unlike = np.split(self._total(add_up, labels).astype(np.float64), [n_entries])
@@ -89,18 +93,14 @@ class Neighbourhood(NamedTuple):
 
     def count_pairs(self, symbols: Array, n_symbols: int, axes: list[int], lag: int) -> Array:
         """On each axis, how often two of the `symbols` lie `lag` apart, either way round."""
-        size = n_symbols + 1
 
         def add_up(tile: Tile, _codes: Array, image: Array) -> Array:
             tables = np.zeros((len(axes), n_symbols, n_symbols))
             for table, axis in zip(tables, axes, strict=True):
-                box = list(tile.inner)
-                box[axis] = slice(box[axis].start, box[axis].stop + lag)
-                along = np.moveaxis(image[*box], axis, 0)
-                cells = (along[lag:].astype(np.int32) + 1) * size + along[:-lag] + 1
-                table += np.bincount(cells.ravel("K"), minlength=size**2).reshape(size, size)[
-                    1:, 1:
-                ]
+                stops = [span.stop for span in tile.inner]
+                stops[axis] = min(stops[axis], image.shape[axis] - lag)
+                box = np.array([[span.start for span in tile.inner], stops])
+                _add_pairs(image, box, lag * math.prod(image.shape[axis + 1 :]), table)
             return tables + tables.swapaxes(1, 2)
 
         return self._total(add_up, symbols)
@@ -109,7 +109,9 @@ class Neighbourhood(NamedTuple):
         """The sum over tiles of a job on their codes and on the `labels` of those."""
         table = np.append(labels, -1).astype(np.int16)
         return total(
-            lambda tile, codes: job(tile, codes, table[codes]), self.tiling, self.palette.codes
+            lambda tile, codes: job(tile, codes, look_up(table, codes)),
+            self.tiling,
+            self.palette.codes,
         )
 
 
@@ -140,3 +142,31 @@ def _count_around(is_marked: Array, axes: list[int]) -> Array:
         target[1:] += source[:-1]
         target[:-1] += source[1:]
     return counts - marks
+
+
+@kernel
+def _add_pairs(image: Array, box: Array, step: int, table: Array) -> None:
+    """Count each pixel between two corners with the one that is a flat `step` on."""
+    flat, (_, rows, columns) = image.ravel(), image.shape
+    for z in range(box[0, 0], box[1, 0]):
+        for y in range(box[0, 1], box[1, 1]):
+            line = (z * rows + y) * columns
+            for at in range(line + box[0, 2], line + box[1, 2]):
+                first, second = flat[index(at)], flat[index(at + step)]
+                if first >= 0 and second >= 0:
+                    table[index(first), index(second)] += 1
+
+
+@kernel
+def _add_purities(
+    codes: Array,
+    classes: Array,
+    sizes: Array,
+    alike: Array,
+    weights: Array,
+    discord: Array,
+) -> None:
+    for at in range(len(codes)):
+        if codes[at] >= 0:
+            discord[index(classes[at])] += _PURITIES[sizes[at], alike[at], 0]
+            weights[index(codes[at])] += _PURITIES[sizes[at], alike[at], 1]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -64,7 +64,7 @@ def tell_failures() -> Iterator[None]:
 def limit_threads(n_jobs: int | None) -> Any:
     """A context in which Dask uses so many threads on this machine."""
     dask = sys.modules.get("dask")
-    return dask.config.set(num_workers=count_threads(n_jobs)) if dask else ExitStack()
+    return dask.config.set(num_workers=count_threads(n_jobs)) if dask else nullcontext()
 
 
 def work_remotely(client: Any, work: Callable[[Job], str], job: Job) -> str:

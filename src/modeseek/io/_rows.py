@@ -20,6 +20,9 @@ class LazyRows(Sequence[Any]):
         return len(self.lines)
 
     def __getitem__(self, number: Any) -> Any:
+        number = range(len(self.lines))[number]
+        if isinstance(number, range):
+            return [self[one] for one in number]
         if number < len(self.head):
             return self.head[number]
         line = self.lines[number].rstrip("\r\n")

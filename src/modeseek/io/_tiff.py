@@ -101,16 +101,11 @@ def _choose_picture(page: int, tiff: Any) -> Any:
 def _choose_mask(page: int, tiff: Any) -> Any:
     """The page in which GDAL says which pixels of a flat image hold data, if there is one."""
     picture = _choose_picture(page, tiff)
-    if (
-        len(tiff.pages) <= (at := picture.keyframe.index + 1)
-        or picture.size != picture.keyframe.size
-    ):
+    header = picture.keyframe
+    if header.index + 1 == len(tiff.pages) or picture.size != header.size:
         return None
-    mask, size = (
-        tiff.pages[at].aspage(),
-        (picture.keyframe.imagelength, picture.keyframe.imagewidth),
-    )
-    return mask if mask.is_mask and mask.shape == size else None
+    mask = tiff.pages[header.index + 1].aspage()
+    return mask if mask.is_mask and mask.shape == (header.imagelength, header.imagewidth) else None
 
 
 def _read_nodata(header: Any) -> float | None:

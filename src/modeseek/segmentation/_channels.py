@@ -38,6 +38,11 @@ def has_colour(channels: Array) -> bool:
     return len(channels) > 1 and bool(np.abs(channels[1:]).max() > 1)
 
 
+def unless_grey(channels: Array) -> Array:
+    """All the channels, or only brightness if there is no colour."""
+    return channels if has_colour(channels) else channels[:1]
+
+
 def _principal_axes(sample: Array, spread: float) -> Array:
     """The mean of the bands, then the directions in which the rest varies most."""
     n_bands = sample.shape[1]

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from modeseek._arrays import Array, ChannelAxis, Raster, as_mask, as_raster
 from modeseek.filtering._statistics import measure_values
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import has_colour, to_channels
+from modeseek.segmentation._channels import to_channels, unless_grey
 from modeseek.segmentation._hierarchy import build_hierarchy
 from modeseek.segmentation._standard import Climb, Standard
 
@@ -144,8 +144,7 @@ def _make_pieces(raster: Raster, zones: Array, n_jobs: int | None) -> _Pieces:
 
     standard = Standard.of(raster, climb).apply(raster, n_jobs)
     bins = np.zeros(labels.size, np.int32)
-    channels = to_channels(standard, measure_values(standard))
-    channels = channels if has_colour(channels) else channels[:1]
+    channels = unless_grey(to_channels(standard, measure_values(standard)))
     for axis, (channel, width) in enumerate(zip(channels, _BIN_WIDTHS, strict=False)):
         places = np.clip(channel.ravel() / width + _BINS / 2, 0, _BINS - 1)
         bins += places.astype(np.int32) * _BINS**axis

@@ -12,7 +12,7 @@ from modeseek.filtering._modes import find_modes
 from modeseek.filtering._statistics import ValueStatistics, measure_values
 from modeseek.filtering._window import Window
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import has_colour, to_channels
+from modeseek.segmentation._channels import to_channels, unless_grey
 from modeseek.segmentation._classic import link_modes, simplify
 from modeseek.segmentation._graph import Labels
 from modeseek.segmentation._scale import Reduction, choose_factor
@@ -21,7 +21,7 @@ from modeseek.segmentation._standard import Climb, Standard
 _DEFAULT_MIN_SIZE = 20
 # Neighbours' modes are linked within this share of the range radius. More leaks along ramps.
 _LINK = 0.08
-# A tile sees this many radii past its core, and always enough cells for the widest blur.
+# A tile sees this many radii past its core, and at least so many cells.
 _MARGIN_RADII, _LEAST_MARGIN = 3, 10
 
 
@@ -72,7 +72,7 @@ class Plan(NamedTuple):
         radii = _choose_window(raster, climb, style, 1.0).find_radii(raster)
         least = max(_LEAST_MARGIN, 2 * min_size ** (1 / len(raster.shape)) / factor)
         margins = [factor * math.ceil(max(_MARGIN_RADII * r, least)) for r in radii.tolist()]
-        # A reduced pixel costs less memory, and a volume's margins cost more time.
+        # Unreduced pixels take more memory, but a smaller volume would be mostly margin.
         share = 0.5 if factor == 1 and len(raster.shape) == 2 else 1
         n_pixels = share * count_tile_pixels(raster.n_bands)
         tiling = Tiling.of(raster.grid, n_pixels, margins, cell=factor, n_jobs=climb.n_jobs)
@@ -104,14 +104,12 @@ def find_leaves(window: Raster, plan: Plan, n_jobs: int | None) -> Leaves:
 def filter_to_channels(raster: Raster, climb: Climb, range_share: float, max_iter: int) -> Array:
     """The pixels' modes as brightness and colours, at the contrast of the unfiltered image."""
     standard = Standard.of(raster, climb)
-    quanta, climb = (
-        standard.apply(raster, climb.n_jobs),
-        climb._replace(range_radius=standard.range_radius),
-    )
+    quanta = standard.apply(raster, climb.n_jobs)
+    climb = climb._replace(range_radius=standard.range_radius)
     statistics, style = measure_values(quanta), Style(range_share, 0, max_iter)
     modes, _ = _find_modes(quanta, statistics, climb, style, climb.n_jobs)
     channels = to_channels(quanta._replace(values=modes.reshape(quanta.values.shape)), statistics)
-    return channels if has_colour(channels) else channels[:1]
+    return unless_grey(channels)
 
 
 def _choose_window(raster: Raster, climb: Climb, style: Style, estimated_range: float) -> Window:
@@ -130,10 +128,8 @@ def _find_modes(
     raster: Raster, statistics: ValueStatistics, climb: Climb, style: Style, n_jobs: int | None
 ) -> tuple[Array, float]:
     """A row for each pixel's mode, and the range radius of a flat kernel that reaches as far."""
-    window, modes = (
-        _choose_window(raster, climb, style, statistics.range_radius),
-        np.empty_like(raster.pixels),
-    )
+    window = _choose_window(raster, climb, style, statistics.range_radius)
+    modes = np.empty_like(raster.pixels)
     find_modes(
         raster,
         statistics.centre,

@@ -1,14 +1,13 @@
 """The regions of an image of any size: found a tile at a time, and joined across the seams."""
 
-import functools
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from modeseek._arrays import Raster
+from modeseek._arrays import Array, Raster
 from modeseek._tiles import Tile, keep_labels, renumber_tiles
 from modeseek.segmentation import _graph as graph
-from modeseek.segmentation._channels import has_colour, to_channels
+from modeseek.segmentation._channels import has_colour, to_channels, unless_grey
 from modeseek.segmentation._evidence import (
     Evidence,
     drop_colour,
@@ -17,48 +16,49 @@ from modeseek.segmentation._evidence import (
     mark_blur,
 )
 from modeseek.segmentation._graph import Labels
-from modeseek.segmentation._leaves import LEAVES, Plan, find_leaves
+from modeseek.segmentation._leaves import LEAVES, Leaves, Plan, find_leaves
 from modeseek.segmentation._seams import Patch, join_patches, list_seam_faces, trim_rims
 
 
 def find_regions(raster: Raster, plan: Plan) -> tuple[Labels, Evidence | None]:
     """Labels, lazy if `raster` is, and for the leaves of a hierarchy what is known of them."""
-    job = functools.partial(_find_patch, plan)
-    labels, patches = keep_labels(job, plan.tiling, raster)
-    is_grey = not any(patch.has_colour for patch in patches)
-    if len(patches) == 1:
-        evidence = patches[0].evidence
+    if plan.tiling.counts == (1, 1, 1):
+        labels, (evidence,) = keep_labels(partial(_find_whole, plan), plan.tiling, raster)
     else:
+        labels, patches = keep_labels(partial(_find_patch, plan), plan.tiling, raster)
+        is_grey = not any(patch.has_colour for patch in patches)
         tables, evidence = join_patches(patches, plan.tiling, plan.min_size)
         labels = renumber_tiles(labels, tables, plan.tiling)
+        evidence = drop_colour(evidence) if is_grey else evidence
+    return labels, mark_blur(evidence, plan.factor) if plan.style == LEAVES else None
+
+
+def _find_whole(plan: Plan, tile: Tile, image: Raster) -> tuple[Labels, Evidence | None]:
+    leaves = find_leaves(image, plan, tile.n_jobs)
     if plan.style != LEAVES:
-        return labels, None
-    return labels, mark_blur(drop_colour(evidence) if is_grey else evidence, plan.factor)
+        return leaves.labels, None
+    channels = unless_grey(_find_channels(plan, leaves))
+    return leaves.labels, gather_evidence(leaves, channels, list_seam_faces(tile, image.grid))[0]
 
 
 def _find_patch(plan: Plan, tile: Tile, window: Raster) -> tuple[Labels, Patch]:
-    leaves, is_alone = find_leaves(window, plan, tile.n_jobs), tile.core == tile.window
-    if is_alone and plan.style != LEAVES:
-        return leaves.labels, Patch(None)  # type: ignore[arg-type]
-    labels = pieces = leaves.labels
-    if not is_alone:
-        pieces, labels = graph.label_pieces(labels[tile.inner].copy()), np.zeros_like(labels)
-        labels[tile.inner] = pieces
-    is_coloured, seam_faces = True, np.empty((0, 0), np.float32)
+    leaves = find_leaves(window, plan, tile.n_jobs)
+    pieces, own = graph.label_pieces(leaves.labels[tile.inner].copy()), np.zeros_like(leaves.labels)
+    own[tile.inner] = pieces
     if plan.style == LEAVES:
-        is_lab = plan.standard.color_space is not None
-        channels = to_channels(leaves.reduced, leaves.statistics, is_lab=is_lab)
-        is_coloured = has_colour(channels)
-        # Another tile may have colour where this one has none.
-        channels = channels[:1] if is_alone and not is_coloured else channels
-        seams = list_seam_faces(tile, window.grid)
-        evidence, seam_faces = gather_evidence(leaves._replace(labels=labels), channels, seams)
+        channels = _find_channels(plan, leaves)  # all, as another tile may have colour
+        seams, is_coloured = list_seam_faces(tile, window.grid), has_colour(channels)
+        evidence, seam_faces = gather_evidence(leaves._replace(labels=own), channels, seams)
     else:
-        evidence = gather_means(labels, leaves.values)
-    if is_alone:
-        return pieces, Patch(evidence, is_coloured)
-    firsts = np.array(np.unravel_index(graph.find_firsts(pieces), tile.shape))
-    grid = [cuts[-1] for cuts in plan.tiling.cuts]
-    places: Any = np.ravel_multi_index(firsts + tile.corner[:, None], grid)
+        evidence, seam_faces, is_coloured = gather_means(own, leaves.values), np.empty((0, 0)), True
+    corners = np.unravel_index(graph.find_firsts(pieces), tile.shape) + tile.corner[:, None]
+    firsts = np.ravel_multi_index(tuple(corners), plan.tiling.grid)
     rims = trim_rims(tile, leaves.labels, pieces, plan.factor)
-    return pieces, Patch(evidence, is_coloured, places, rims, seam_faces, leaves.fuse_within)
+    return pieces, Patch(
+        evidence, is_coloured, np.asarray(firsts), rims, seam_faces, leaves.fuse_within
+    )
+
+
+def _find_channels(plan: Plan, leaves: Leaves) -> Array:
+    is_lab = plan.standard.color_space is not None
+    return to_channels(leaves.reduced, leaves.statistics, is_lab=is_lab)

@@ -28,11 +28,11 @@ class Patch(NamedTuple):
     """The connected pieces of regions in the core of a tile."""
 
     evidence: Evidence
-    has_colour: bool = True
-    firsts: Array = np.empty(0, int)  # the flat index in the image of each one's first pixel
-    rims: dict[tuple[int, bool], Rim] = {}  # by axis, and whether at its far end  # noqa: RUF012
-    seam_faces: Array = np.empty((0, 0))  # a row of the table of borders for each of those faces
-    fuse_within: float = 0
+    has_colour: bool
+    firsts: Array  # the flat index in the image of each one's first pixel
+    rims: dict[tuple[int, bool], Rim]  # by axis, and whether at its far end
+    seam_faces: Array  # a row of the table of borders for each face at a far end
+    fuse_within: float
 
 
 def list_seam_faces(tile: Tile, grid: tuple[int, ...]) -> Labels:
@@ -73,13 +73,11 @@ def join_patches(
     starts = np.cumsum([0, *(len(patch.firsts) for patch in patches)])
     # Ranked by their first pixels, pieces stay in raster order however they are joined.
     ranks = np.zeros(starts[-1] + 1, np.int32)
-    ranks[1 + np.concatenate([patch.firsts for patch in patches]).argsort()] = np.arange(
-        1, len(ranks)
-    )
+    order = np.concatenate([patch.firsts for patch in patches]).argsort()
+    ranks[order + 1] = np.arange(1, len(ranks))
     tables = [np.r_[0, ranks[a + 1 : b + 1]].astype(np.int32) for a, b in pairwise(starts)]
-    pairs, are_one, borders = map(
-        np.concatenate, zip(*_match_seams(patches, tables, tiling), strict=True)
-    )
+    seams = _match_seams(patches, tables, tiling)
+    pairs, are_one, borders = map(np.concatenate, zip(*seams, strict=True))
 
     numbers = graph.renumber_joined(starts[-1], pairs[are_one])
     tables, pairs = [numbers[table] for table in tables], numbers[pairs]
