@@ -8,7 +8,7 @@ from typing import Any
 
 MAX_ROWS, MAX_TRACK_PLACES = 2**30, 2**26
 
-_PACKAGES = {"dask": '"dask[distributed]" shapely zarr', "cuda": '"numba-cuda[cu12]"'}
+_PACKAGES = {"dask": '"dask[distributed]" shapely zarr', "cuda": '"numba-cuda[cu12]" "numpy<2.5"'}
 
 
 class OptionError(ValueError):
