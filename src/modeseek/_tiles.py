@@ -166,6 +166,18 @@ def total(
     return functools.reduce(combine, gather(job, tiling, *sources))
 
 
+def sort_together(first: Sequence[Array], second: Sequence[Array]) -> tuple[Array, ...]:
+    """Join two tables whose first column is a key, so that `total` can combine equal keys.
+
+    Gives the distinct keys, the row at which each starts, and the other columns in key order.
+    """
+    keys, *columns = map(np.concatenate, zip(first, second, strict=True))
+    order = keys.argsort(kind="stable")
+    keys, is_start = keys[order], np.ones(len(keys), bool)
+    is_start[1:] = keys[1:] != keys[:-1]
+    return keys[is_start], np.flatnonzero(is_start), *(column[order] for column in columns)
+
+
 def paint(
     job: Callable[..., Array],
     tiling: Tiling,

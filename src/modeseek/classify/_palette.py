@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeseek._arrays import Array, Raster, is_lazy
-from modeseek._tiles import Tile, Tiling, paint, total
+from modeseek._tiles import Tile, Tiling, paint, sort_together, total
 from modeseek.filtering._statistics import measure_values
 
 _MAX_CELLS = 2**24
@@ -170,12 +170,10 @@ def _count(
 
 
 def _merge(first: _Tally, second: _Tally) -> _Tally:
-    cells, counts, values = map(np.concatenate, zip(first, second, strict=True))
-    order = cells.argsort(kind="stable")
-    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    cells, starts, counts, values = sort_together(first, second)
     is_grey = values.shape[1] == 1
-    values = np.add.reduceat(values[order], starts) if is_grey else values[order[starts]]
-    return _Tally(cells[order[starts]], np.add.reduceat(counts[order], starts), values)
+    values = np.add.reduceat(values, starts) if is_grey else values[starts]
+    return _Tally(cells, np.add.reduceat(counts, starts), values)
 
 
 def _encode(used: Array, n_cells: int, cells: Array) -> Array:

@@ -149,17 +149,17 @@ def _scatter(axes: Any, places: Array, labels: Array, titles: Sequence[str]) -> 
 @functools.lru_cache
 def _find_font(text: str) -> font_manager.FontProperties | None:
     """The usual font if it can draw `text`, or else any upright one that can."""
-    usual, wanted = font_manager.FontProperties(), set(map(ord, "".join(text.split())))
-    plain = (
-        f for f in font_manager.fontManager.ttflist if f.style == "normal" and "Last" not in f.name
-    )
-    others = sorted(plain, key=lambda font: font.weight not in (400, "normal"))
-    for font in (usual, *(font_manager.FontProperties(fname=other.fname) for other in others)):
-        if (
-            wanted
-            <= font_manager.get_font(font.get_file() or font_manager.findfont(font))
-            .get_charmap()
-            .keys()
-        ):
+    wanted = set(map(ord, "".join(text.split())))
+    for font in _list_fonts():
+        file = font.get_file() or font_manager.findfont(font)
+        if wanted <= font_manager.get_font(file).get_charmap().keys():
             return font
     return None
+
+
+def _list_fonts() -> Iterator[font_manager.FontProperties]:
+    yield font_manager.FontProperties()
+    installed = font_manager.fontManager.ttflist
+    upright = (font for font in installed if font.style == "normal" and "Last" not in font.name)
+    for font in sorted(upright, key=lambda font: font.weight not in (400, "normal")):
+        yield font_manager.FontProperties(fname=font.fname)

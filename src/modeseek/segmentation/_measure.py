@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from modeseek._arrays import Array, ChannelAxis, Raster, as_labels, as_raster, is_lazy
 from modeseek._jit import index, kernel
 from modeseek._parallel import run_chunks
-from modeseek._tiles import Tile, Tiling, total
+from modeseek._tiles import Tile, Tiling, sort_together, total
 from modeseek.segmentation._graph import Labels, Table, add_rows
 
 
@@ -102,11 +102,9 @@ def _measure_tile(tile: Tile, labels: Array, raster: Raster) -> Measures:
 
 
 def _merge(first: Measures, second: Measures) -> Measures:
-    names, *parts = map(np.concatenate, zip(first, second, strict=True))
-    order = names.argsort(kind="stable")
-    names, starts = np.unique(names[order], return_index=True)
+    names, starts, *parts = sort_together(first, second)
     ways = zip((np.add, np.minimum, np.maximum), parts, strict=True)
-    return Measures(names, *(way.reduceat(part[order], starts) for way, part in ways))
+    return Measures(names, *(way.reduceat(part, starts) for way, part in ways))
 
 
 @kernel
