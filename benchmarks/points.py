@@ -1,6 +1,5 @@
 """Clustering points, beside scikit-learn and mlpack."""
 
-import warnings
 from functools import partial
 
 import mlpack
@@ -102,26 +101,3 @@ def agreement():
             fits = (fit(points, bandwidth, kernel=kernel, algorithm=a)() for a in ("exact", "auto"))
             scores.append(adjusted_rand_index(*(model.labels_ for model in fits)))
         row(name, *(f"{score:.3f}" for score in scores))
-
-
-def automatic():
-    if (folder := data_folder("points")) is None:
-        raise SystemExit("This needs points in the folder that MODESEEK_DATA names.")
-    tables = [
-        np.loadtxt(path, delimiter=",", skiprows=1) for path in sorted(folder.glob("*.csv.gz"))
-    ]
-    tables = [table for table in tables if len(table) <= 10_000]
-    heading(
-        f"No parameter given, {len(tables)} labelled sets", "method", "mean ARI without noise rows"
-    )
-    methods = {
-        "modeseek": ms.MeanShift(),
-        "scikit-learn's MeanShift, binned seeds": cluster.MeanShift(bin_seeding=True),
-        "scikit-learn's HDBSCAN": cluster.HDBSCAN(copy=True),
-    }
-    for name, model in methods.items():
-        with warnings.catch_warnings(action="ignore"):
-            found = [model.fit_predict(table[:, :-1]) for table in tables]
-        pairs = zip((table[:, -1] for table in tables), found, strict=True)
-        scores = [adjusted_rand_index(truth, labels, mask=truth > 0) for truth, labels in pairs]
-        row(name, f"{np.mean(scores):.3f}")

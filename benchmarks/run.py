@@ -15,6 +15,7 @@ import points
 import regions
 import scenes
 import streams
+import tables
 import tracking
 import viewer
 
@@ -24,7 +25,8 @@ SUITES = {
         *(images.opencv, images.filter, images.segment, images.large),
         *(regions.regions, regions.edges, regions.extraction),
         *(scenes.scenes, scenes.geopackage, nuclei.nuclei),
-        *(points.sklearn, points.binned, points.scale, points.agreement, points.automatic),
+        *(points.sklearn, points.binned, points.scale, points.agreement),
+        *(tables.automatic, tables.no_clusters, tables.modes),
         *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.contest, fuzzy.motion),
         *(classes.noise, classes.photographs, classes.brains, classes.pixels),
         *(tracking.trackers, tracking.frame_size, tracking.windows),

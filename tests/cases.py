@@ -161,3 +161,11 @@ def do_some_of_everything():
         ms.track(frames, (30, 30, 20, 20))[-1].box,
     )
     return [np.asarray(result).tobytes() for result in results]
+
+
+NO_CLUSTERS = {
+    "uniform": lambda rng, shape: rng.uniform(0, 10, shape),
+    "lognormal": lambda rng, shape: rng.lognormal(1, 1, shape),
+    "gamma": lambda rng, shape: rng.gamma(2, 2, shape),
+    "Student's t": lambda rng, shape: 2 * rng.standard_t(3, shape),
+}

@@ -6,7 +6,13 @@ from .classify import (
     classify_regions as classify_regions,
     fit_pixels as fit_pixels,
 )
-from .cluster import MeanShift as MeanShift, estimate_bandwidth as estimate_bandwidth
+from .cluster import (
+    MeanShift as MeanShift,
+    ModeClustering as ModeClustering,
+    estimate_bandwidth as estimate_bandwidth,
+    get_bin_seeds as get_bin_seeds,
+    mean_shift as mean_shift,
+)
 from .filtering import (
     estimate_range_radius as estimate_range_radius,
     mean_shift_filter as mean_shift_filter,

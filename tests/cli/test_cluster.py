@@ -27,7 +27,9 @@ def last_column(name="out.csv"):
 
 
 def test_labels_centres_and_summary(succeed):
-    printed = succeed("cluster in.csv -o out.csv --weight w --centers centres.csv")
+    printed = succeed(
+        "cluster in.csv -o out.csv --method meanshift --weight w --centers centres.csv"
+    )
     assert last_column() == ["label", "0", "0", "", "0", "1", "1", "1"]
     for fact in ("columns used: x, $y_$", "1 row with an empty cell", "2 clusters in 6 rows"):
         assert fact in printed
@@ -99,3 +101,58 @@ def test_lines_that_are_not_data_are_counted(succeed):
     assert "2 lines passed over as titles, blanks, notes or totals: 1, 6" in succeed(
         "cluster in.csv -o out.csv"
     )
+
+
+def save(name, header, rows):
+    np.savetxt(name, rows, delimiter=",", header=header, comments="")
+
+
+def test_the_default_scales_columns_and_says_what_sets_clusters_apart(succeed):
+    rng, group = np.random.default_rng(0), np.arange(300) >= 200
+    save("in.csv", "age,income", rng.normal(size=(300, 2)) * [2, 9000] + np.outer(group, [20, 0]))
+    printed = succeed("cluster in.csv -o out.csv --plot p.png")
+    assert last_column()[1:] == [str(int(label)) for label in group]
+    for fact in ("unlike units", "count is stable", "low age", "high age"):
+        assert fact in printed
+    assert "high income" not in printed
+
+
+@pytest.mark.parametrize("method", ["modes", "meanshift", "fcm", "gmm"])
+def test_a_new_file_takes_the_old_ones_clusters(succeed, fail, method):
+    amounts = np.exp(
+        np.random.default_rng(0).normal(size=(300, 2)) / 3 + np.arange(300)[:, None] // 200 * 5
+    )
+    save("old.csv", "a,b", amounts)
+    save("new.csv", "extra,B,a", np.c_[[7, 8], amounts[[299, 0], ::-1]])
+    options = f"--log --standardize --method {method} --centers centres.csv"
+    succeed(f"cluster old.csv -o first.csv {options}")
+    succeed(f"cluster new.csv -o out.csv --fit-on old.csv --plot p.png {options}")
+    old, new = (np.genfromtxt(name, delimiter=",", names=True) for name in ("first.csv", "out.csv"))
+    assert new["label"].tolist() == old["label"][[299, 0]].tolist() != [0, 0]
+    centres = np.loadtxt("centres.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(np.sort(centres[:, 1]), [1, np.exp(5)], rtol=0.4)
+    assert "lacks the column a" in fail("cluster in.csv -o bad.csv --fit-on old.csv")
+    assert "old.csv" in fail("cluster new.csv -o old.csv --fit-on old.csv")
+
+
+@pytest.mark.parametrize("method", ["modes", "meanshift", "gmm", "fcm"])
+def test_named_places_are_on_the_globe(succeed, fail, method):
+    rng, group = np.random.default_rng(0), np.arange(300) >= 200
+    longitudes = (rng.normal(0, 0.1, 300) + 360) % 360 - 180
+    save(
+        "in.csv",
+        "Longitude (deg),depth,stop_lat",
+        np.c_[longitudes, rng.random(300), rng.normal(0, 0.1, 300) + 50 + 3 * group],
+    )
+    assert "2 clusters" in succeed(
+        f"cluster in.csv -o out.csv --method {method} --centers c.csv --plot p.png"
+    )
+    centres = np.loadtxt("c.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(
+        np.sort(np.abs(centres[:, 1:3]), 0), [[50, 180], [53, 180]], atol=0.2
+    )
+    assert "metres or degrees" in fail("cluster in.csv -o bad.csv --bandwidth 0.5")
+
+
+def test_a_count_is_a_whole_number(fail):
+    assert "whole number" in fail("cluster in.csv -o out.csv --clusters 2.5")

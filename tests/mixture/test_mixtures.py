@@ -136,6 +136,7 @@ def test_a_column_of_noise_does_not_mislead_gaussians(seed):
     )
 
 
+@pytest.mark.filterwarnings("ignore:rows that lie far")
 @pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.HillDown])
 def test_neither_an_outlier_nor_rounding_upsets_the_count(kind):
     labels = kind().fit_predict(np.r_[IN_A_ROW[0], [[300, 0]]])

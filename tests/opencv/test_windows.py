@@ -69,3 +69,14 @@ def test_histograms_and_back_projections_are_opencvs(dtype, axes, order, scale):
 def test_bad_input_is_named(image, window, message):
     with pytest.raises(ValueError, match=message):
         ms.opencv.meanShift(image, window, (3, 10, 1))
+
+
+def test_histograms_accumulate_and_fill_given_outputs():
+    image = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    arguments, results = ([image], [0], None, [8], [0, 256]), []
+    for module in (cv2, ms.opencv):
+        hist, dst = module.calcHist(*arguments), np.zeros((20, 30), np.uint8)
+        assert module.calcHist(*arguments, hist=hist, accumulate=True) is hist
+        assert module.calcBackProject([image], [0], hist, [0, 256], 1, dst=dst) is dst
+        results.append(np.r_[hist.ravel(), dst.ravel()])
+    np.testing.assert_array_equal(*results)

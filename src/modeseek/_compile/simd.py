@@ -220,7 +220,29 @@ def minimum(a: Vector, b: Vector) -> Vector:
     return where(a < b, a, b)
 
 
+@helper
+def add_square(value: Vector, total: Vector) -> Vector:
+    """``total + value ** 2``."""
+    return multiply_add(value, value, total)
+
+
 # Across lanes
+
+
+@_operation
+def lane_bits(_: Any, mask: Any) -> _Lowering:
+    """An integer with a bit set for each lane in which `mask` holds. There are up to 32."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@_operation
+def lowest_bit(_: Any, bits: Any) -> _Lowering:
+    """The position of the lowest bit that is set."""
+    return bits(bits), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @_operation

@@ -21,7 +21,7 @@ CovarianceType: TypeAlias = Literal["full", "tied", "diag", "spherical"]
 TrackMethod: TypeAlias = Literal["fused", "classic", "particle"]
 TrackKernel: TypeAlias = Literal["epanechnikov", "gaussian"]
 PixelMethod: TypeAlias = Literal["bspline", "gmm", "fcm", "kfcm", "hilldown", "chebyshev"]
-TableMethod: TypeAlias = Literal["meanshift", PixelMethod]
+TableMethod: TypeAlias = Literal["modes", "meanshift", PixelMethod]
 
 
 def given(**options: object) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from modeseek._estimator.blocks import Rows, as_rows, as_table
 
 MAX_CLUSTERS = 4096  # past which starts take minutes
 
+_FAR_SHARE = 0.05  # the most of the weight that can be far from the rest
+_FAR_GAP = 8.0  # how many times further than all the rest it is, or than their range
 _ROWS_A_CLUSTER = 100  # the fewest in a sample
 
 
@@ -52,11 +54,28 @@ def draw_sample(
             combine=lambda *both: merge_repeats(*join_rows(*both)),
         )
     distinct, counts = picked[0].astype(np.float64), picked[1]
-    origin = distinct[0] + (counts / counts.sum()) @ (distinct - distinct[0])
+    is_near = ~find_far_rows(distinct, counts)
+    near, shares = distinct[is_near], counts[is_near] / counts[is_near].sum()
+    origin = near[0] + shares @ (near - near[0])
     # Through hypot, so that the squares of very large or small values stay in range.
-    spreads = np.hypot.reduce((distinct - origin) * np.sqrt(counts / counts.sum())[:, None])
+    spreads = np.hypot.reduce((near - origin) * np.sqrt(shares)[:, None])
     spreads = np.abs(spreads) if by_column else np.full(len(origin), math.hypot(*spreads))
     return as_rows(distinct, counts, origin, 1 / np.where(spreads > 0, spreads, 1))
+
+
+def find_far_rows(points: Array, weights: Array) -> Array:
+    """Whether each row is among a few that an empty gap parts from all the rest, as -9999 is."""
+    if len(points) < 1 / _FAR_SHARE:
+        return np.zeros(len(points), bool)
+    some = points[np.searchsorted(weights.cumsum(), (np.arange(200) + 0.5) * (weights.sum() / 200))]
+    low, high = np.sort(some, axis=0)[[round(200 * _FAR_SHARE), -1 - round(200 * _FAR_SHARE)]]
+    spans = np.where(high > low, high - low, np.inf)
+    with np.errstate(over="ignore"):
+        beyond = (np.maximum(low - points, points - high) / spans).max(axis=1).clip(1, 1e300)
+    ordered = np.sort(beyond)
+    gaps = np.flatnonzero(ordered[1:] > _FAR_GAP * ordered[:-1])
+    is_far = beyond > (ordered[gaps[0]] if len(gaps) else np.inf)
+    return is_far & (weights[is_far].sum() <= _FAR_SHARE * weights.sum())
 
 
 def _draw_rows(

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from modeseek._core.arrays import Array
 from modeseek._estimator.blocks import find_largest
+from modeseek._estimator.counts import CountWarning
 from modeseek._estimator.sample import count_enough_rows
 from modeseek.classify._neighbourhood import N_PURIFICATIONS, Neighbourhood
 from modeseek.classify._palette import Palette
@@ -34,7 +35,9 @@ def fit_plainly(
     if has_fit_parameter(fitted, "sample_weight"):
         picked, weights = _thin(weights, most)
         rows = values[picked]
-        fitted.fit(rows, sample_weight=weights)
+        # Specks and shades are ordinary in a picture.
+        with warnings.catch_warnings(action="ignore", category=CountWarning):
+            fitted.fit(rows, sample_weight=weights)
     else:
         rows = values[pick_rows(weights, min(most, round(palette.counts.sum())))]
         fitted.fit(rows)

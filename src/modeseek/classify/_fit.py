@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from modeseek._core.arrays import Array, to_unit_range
 from modeseek._estimator.blocks import find_largest
+from modeseek._estimator.counts import MOST_CLUSTERS
 from modeseek.classify._estimators import fit_plainly
 from modeseek.classify._neighbourhood import Neighbourhood
 from modeseek.classify._outliers import hold_far_values
@@ -16,12 +17,15 @@ from modeseek.classify._protocols import Clusterer
 
 _COHERENT = 0.3  # agreement among neighbours, beyond chance, that the halves of noise never have
 _EXPLAINED = 0.8  # of the variance, short of which an automatic count goes on rising
-_MOST_CLASSES = 10  # to which it can rise
+_MOST_CLASSES = 10  # that an automatic count gives by default
 
 
 def fit_classes(estimator: Clusterer, around: Neighbourhood) -> tuple[Palette, Any, Array]:
     """The palette that was fitted, a fitted copy of `estimator`, and the palette's scores."""
     palette, options = around.palette, estimator.get_params(deep=False)
+    for name in ("max_clusters", "max_components"):
+        if options.get(name) == MOST_CLUSTERS:
+            estimator = clone(estimator).set_params(**{name: _MOST_CLASSES})
     fitted, scores = fit_plainly(estimator, palette)
     # Land cover has no gaps between its values, which is all that an estimator can count by.
     for name in ("n_clusters", "n_components"):

@@ -1,6 +1,8 @@
 """``modeseek cluster``."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,8 +23,10 @@ from modeseek._core.options import (
     given,
 )
 from modeseek.cli._console import compile_notice, progress_bar, report, say, warnings_as_notices
-from modeseek.cli._options import TableReading
+from modeseek.cli._options import TableReading, parse_count
 from modeseek.io import images, tables
+
+_MOST_DEGREES = 15  # in a bandwidth; few people mean as few metres
 
 
 @Parameter(name="*", group="Columns (by name, or by number from 1)")
@@ -37,11 +41,14 @@ class Columns:
     weight
         How many points each row stands for.
     lat
-        Latitude in degrees. With --lon, distances are on the globe, in metres.
+        Latitude in degrees. With --lon, distances are on the globe, in metres. Columns that are
+        named so need neither.
     lon
         Longitude in degrees.
     standardize
         Measure each feature, and the bandwidth, in standard deviations.
+    log
+        Take the logarithm of each feature first, for skewed amounts such as prices and counts.
     """
 
     columns: str | None = None
@@ -49,6 +56,7 @@ class Columns:
     lat: str | None = None
     lon: str | None = None
     standardize: bool = False
+    log: bool = False
 
 
 @Parameter(name="*", group="Method")
@@ -59,25 +67,29 @@ class Model:
     Parameters
     ----------
     method
-        Mean shift if not given; fuzzy c-means, plain or with a kernel; a Gaussian, spline or
-        Chebyshev mixture; or the valleys of a density.
+        Modes on the graph of neighbours; mean shift; fuzzy c-means, plain or with a kernel; a
+        Gaussian, spline or Chebyshev mixture; or the valleys of a density. If not given, modes, or
+        mean shift when a bandwidth or another of its options is.
     n_clusters
         How many, for all but mean shift. Chosen from the data if not given.
     bandwidth
-        The radius of the kernel. Chosen from the data if not given.
+        The radius of mean shift's kernel. Chosen from the data if not given.
     kernel
         For mean shift, one of the first four. For kfcm, gaussian; tangent, which finds curves and
         surfaces even where they cross; or arc, for shallow crossings.
+    metric
+        How distance is measured, for modes and mean shift. Cosine suits embeddings.
     max_iter
         The most steps.
     n_jobs
         Threads. Every core if not given.
     """
 
-    method: TableMethod = "meanshift"
-    n_clusters: Annotated[int | Literal["auto"] | None, Parameter(alias="--clusters")] = None
+    method: TableMethod | None = None
+    n_clusters: Annotated[str | None, Parameter(alias="--clusters")] = None
     bandwidth: float | None = None
     kernel: Literal[PointKernel, ShapeKernel] | None = None
+    metric: Metric | None = None
     max_iter: int | None = None
     n_jobs: int | None = None
 
@@ -109,8 +121,6 @@ class MeanShiftOptions:
 
     Parameters
     ----------
-    metric
-        How distance is measured. Cosine suits embeddings.
     assign
         Label a row by the mode that it climbs to, or by the nearest mode.
     algorithm
@@ -129,7 +139,6 @@ class MeanShiftOptions:
         Where points climb. The CPU if not given.
     """
 
-    metric: Metric | None = None
     assign: Assignment | None = None
     algorithm: Algorithm | None = None
     adaptive: bool | None = None
@@ -154,7 +163,7 @@ class Extras:
     iterations
         A panel of plots of mean shift's climb.
     animation
-        The points mean_shift, as GIF or WebP.
+        The points as they climb, as GIF or WebP.
     """
 
     centers: Path | None = None
@@ -168,6 +177,7 @@ def cluster(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
+    fit_on: Path | None = None,
     columns: Columns = Columns(),
     model: Model = Model(),
     mean_shift: MeanShiftOptions = MeanShiftOptions(),
@@ -182,21 +192,18 @@ def cluster(
     output
         A copy of the table with each row's label, from 0, in a new column. Fuzzy methods add its
         memberships, and mixtures its posteriors.
+    fit_on
+        Find the clusters in this other table, and give its labels to the rows of the first.
     """
     from modeseek.cli._summary import summarise
 
-    if model.method != "meanshift":
-        only_for_mean_shift = given(
-            iterations=extras.iterations,
-            animation=extras.animation,
-            lat=columns.lat,
-            noise=mean_shift.noise or None,
-        )
-        for name in only_for_mean_shift:
-            raise OptionError(f"{name} is not used by --method {model.method}")
+    options = asdict(model) | asdict(mean_shift) | asdict(soft)
+    options["n_clusters"] = parse_count("n_clusters", model.n_clusters)
+    options["cluster_all"] = False if options.pop("noise") else None
+    metric, options["method"] = options.pop("metric"), _choose_method(model, mean_shift, extras)
     suffixes = {"centers": tables.TABLE_SUFFIXES, "animation": images.ANIMATION_SUFFIXES}
     with (
-        workflows.Drafts(workflows.Protected([source])) as drafts,
+        workflows.Drafts(workflows.Protected([source, fit_on or source])) as drafts,
         compile_notice(),
         warnings_as_notices(),
     ):
@@ -206,18 +213,41 @@ def cluster(
             name: drafts.open(path, suffixes.get(name, images.FIGURE_SUFFIXES))
             for name, path in wanted
         }
-        table = ms.io.read_table(source, **given(**asdict(reading)))
-        points = workflows.select_points(table, mean_shift.metric, **asdict(columns))
-
-        for notice in points.notices:
-            say(notice)
-        options = asdict(model) | asdict(mean_shift) | asdict(soft)
-        options["metric"] = points.metric
-        estimator = workflows.make_estimator(
-            cluster_all=False if options.pop("noise") else None, **options
+        read: Callable[[Path], ms.io.Table] = partial(ms.io.read_table, **given(**asdict(reading)))
+        points = fitted = workflows.select_points(
+            read(fit_on or source), options["method"], metric, **asdict(columns)
         )
+        if fit_on:
+            points = workflows.select_like(read(source), fitted)
+        if fitted.metric == "haversine" and not (metric or columns.lat):
+            _refuse_degrees(model.bandwidth)
+        for notice in fitted.notices:
+            say(notice)
         with progress_bar(source.name):
-            estimator.fit(points.features, sample_weight=points.weights)
-        ms.io.write_table(labelled, points.new_columns(estimator), onto=table)
-        points.write_extras(estimator, **paths)
-    report(summarise(points, estimator))
+            estimator = fitted.fit(**options)
+            labels = estimator.predict(points.features) if fit_on else estimator.labels_
+        ms.io.write_table(labelled, points.new_columns(estimator, labels), onto=points.table)
+        points.write_extras(estimator, labels, **paths)
+        is_counted = options["n_clusters"] in (None, "auto") and model.bandwidth is None
+        counts = fitted.count_on_samples(estimator) if is_counted else []
+    report(summarise(points, estimator, labels, counts))
+
+
+def _choose_method(model: Model, mean_shift: MeanShiftOptions, extras: Extras) -> TableMethod:
+    climbing = given(
+        iterations=extras.iterations, animation=extras.animation, noise=mean_shift.noise or None
+    )
+    if model.method is None:
+        more = given(bandwidth=model.bandwidth, kernel=model.kernel, max_iter=model.max_iter)
+        return "meanshift" if climbing or more or mean_shift != MeanShiftOptions() else "modes"
+    for name in climbing if model.method != "meanshift" else ():
+        raise OptionError(f"{name} is not used by --method {model.method}")
+    return model.method
+
+
+def _refuse_degrees(bandwidth: float | None) -> None:
+    if bandwidth is not None and 0 < bandwidth <= _MOST_DEGREES:
+        raise OptionError(
+            f"bandwidth {bandwidth:g} may be metres or degrees; "
+            "give --metric haversine for metres, or --metric euclidean for degrees"
+        )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeseek._core.arrays import Array
+from modeseek._estimator.modes.basins import follow_to_roots
 from modeseek._estimator.neighbours import find_nearest
 from modeseek._estimator.tree import build_tree
 from modeseek.cluster._density import PointDensity
@@ -56,9 +57,9 @@ def climb(
         leaders[moving] = moving.take(firsts).take(cells)
         moving = moving.take(firsts)
         if trail is not None:
-            trail.append(positions[_follow(leaders)])
+            trail.append(positions[follow_to_roots(leaders)])
     is_end = leaders == np.arange(len(starts))
-    destinations = (np.cumsum(is_end) - 1).take(_follow(leaders))
+    destinations = (np.cumsum(is_end) - 1).take(follow_to_roots(leaders))
     return Ascent(destinations, positions[is_end], heights[is_end], n_steps, len(moving) == 0)
 
 
@@ -92,9 +93,3 @@ def blurring_mean_shift(
         if trail is not None:
             trail.append(tree.points[places])
     return Ascent(places, density.tree.points, density.tree.weights, n_steps, converged)
-
-
-def _follow(leaders: Array) -> Array:
-    while not np.array_equal(further := leaders.take(leaders), leaders):
-        leaders = further
-    return leaders

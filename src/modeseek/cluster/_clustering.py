@@ -23,6 +23,7 @@ _MIN_MATRIX_DIMS = {"cpu": 96, "cuda": 16}
 CELL_SIDES = {"flat": 1 / 8, "epanechnikov": 1 / 8, "biweight": 1 / 8, "gaussian": 1 / 3}
 _IDENTICAL = 1e-10  # paths are one when they share a cell of this side
 _ALL_BUT_IDENTICAL = 1e-4  # or of this, where sums are in float32
+_TAIL = 30.0  # bandwidths from a mode, within which a few rows are its strays
 _LEAST_BASIN = 0.2  # of the weight in a mode's window
 
 
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     max_iter: int = 300
     n_jobs: int | None = None
     device: Device = "cpu"
+    least_share: float = 0  # no parameter: of the weight, for the modes of a chosen bandwidth
 
     def is_large(self, n_rows: int) -> bool:
         """Whether so many rows are to be approximated."""
@@ -109,6 +111,11 @@ class Clustering:
             is_peak = self.weigh_clusters(weights) >= _LEAST_BASIN * self._heights
             if is_peak.any() and not is_peak.all():
                 self._keep_modes(is_peak)
+                self.labels = label_rows()
+        if options.least_share and options.min_cluster_size is None:
+            is_kept = ~self._find_strays(self.weigh_clusters(weights))
+            if not is_kept.all():
+                self._keep_modes(is_kept)
                 self.labels = label_rows()
         if options.min_cluster_size is not None:
             is_large = self.weigh_clusters(weights) >= options.min_cluster_size
@@ -204,6 +211,12 @@ class Clustering:
             radii /= np.sqrt(self.density.sources.narrowness[nearest])
         self.modes, self._radii, self._heights = ends, radii, heights[order]
         self._keep_modes(keep_apart(ends, radii))
+
+    def _find_strays(self, sizes: Array) -> Array:
+        """The modes of a few rows in a large cluster's tail. One that is very far off stands."""
+        is_large = sizes >= min(self._options.least_share * sizes.sum(), sizes.max())
+        distances = find_nearest(build_tree(self.modes[is_large])[0], self.modes, 1)[1]
+        return ~is_large & (distances < _TAIL)
 
     def _keep_modes(self, kept: Array) -> None:
         self.modes, self._radii = self.modes[kept], self._radii[kept]

@@ -32,8 +32,9 @@ class MeanShift(ClusterMixin, RowEstimator):
     Parameters
     ----------
     bandwidth : float
-        The kernel's radius, or a Gaussian's standard deviation. By default, the one at which the
-        clusters of a sample are most stable.
+        The kernel's radius, or a Gaussian's standard deviation. By default, a stable one whose
+        clusters are most like those of `ModeClustering`; modes of a few stray rows are then
+        dropped.
     kernel : "flat", "epanechnikov", "biweight" or "gaussian"
         The weight of a point in a mean: 1, ``1 - t``, ``(1 - t) ** 2`` or ``exp(-t / 2)``, where t
         is its squared distance in bandwidths.
@@ -157,7 +158,7 @@ class MeanShift(ClusterMixin, RowEstimator):
         clustering, space = self._clustering, self._clustering.density.space
         if not clustering.converged:
             warn_unconverged(f"some points were still moving after max_iter={self.max_iter} steps")
-        self.cluster_centers_ = space.inverse_transform(clustering.modes)
+        self.cluster_centers_ = space.inverse_transform(clustering.modes).astype(rows.dtype)
         length = self.bandwidth_ if self.metric == "haversine" else space.unit
         self.densities_ = clustering.density.evaluate(clustering.modes, length)
         self.n_iter_ = clustering.n_steps - 1
@@ -219,13 +220,14 @@ class MeanShift(ClusterMixin, RowEstimator):
         self, sample: Array, weights: Array, bounds: Array, options: Options
     ) -> ScaledSpace:
         if self.bandwidth is None:
-            chord = choose_bandwidth(sample, weights, self.metric, options)
+            chord, self._least_share = choose_bandwidth(sample, weights, self.metric, options)
             self.bandwidth_ = float(from_chord(np.array(chord), self.metric))
         else:
-            self.bandwidth_ = float(self.bandwidth)
+            self.bandwidth_, self._least_share = float(self.bandwidth), 0.0
         return ScaledSpace.around(bounds, to_chord(self.bandwidth_, self.metric), self.metric)
 
     def _cluster(self, places: Array, weights: Array, space: ScaledSpace, options: Options) -> None:
+        options = options._replace(least_share=self._least_share)
         self._clustering = Clustering(places, weights, space, options, self._place_seeds(space))
         self.cluster_sizes_ = self._clustering.weigh_clusters(weights)
 
@@ -248,7 +250,7 @@ class MeanShift(ClusterMixin, RowEstimator):
             raise OptionError(
                 "blurring moves every point, and takes no seeds or adaptive bandwidth"
             )
-        return Options(**{name: getattr(self, name) for name in Options._fields})
+        return Options(**{name: getattr(self, name) for name in Options._fields[:-1]})
 
     def _embed(self, rows: Array, *, fitted: bool = False) -> Array:
         metric = self._clustering.density.space.metric if fitted else self.metric

@@ -8,9 +8,8 @@ import numpy as np
 from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError
 from modeseek._core.options import Metric
+from modeseek._core.sphere import EARTH_RADIUS, to_directions, to_places
 from modeseek._estimator.tree import bounding_box
-
-EARTH_RADIUS = 6_371_008.8  # metres, the mean
 
 
 def embed(rows: Array, metric: Metric, start: int = 0) -> Array:
@@ -34,11 +33,12 @@ def embed(rows: Array, metric: Metric, start: int = 0) -> Array:
         np.abs(rows[:, 0]) > 90, start, "has a latitude past 90 degrees; latitude comes first"
     )
     _refuse_rows(np.abs(rows[:, 1]) > 360, start, "has a longitude past 360 degrees")
-    latitude, longitude = np.radians(rows.T)
-    across = np.cos(latitude)
-    return np.stack(
-        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)], axis=1
-    )
+    return to_directions(rows)
+
+
+def unembed(points: Array, metric: Metric) -> Array:
+    """Embedded points, along the last axis, as rows."""
+    return to_places(points) if metric == "haversine" else points
 
 
 def to_chord(distance: float, metric: Metric) -> float:
@@ -77,11 +77,7 @@ class ScaledSpace(NamedTuple):
 
     def inverse_transform(self, points: Array) -> Array:
         """Points of the space, along the last axis, in the caller's coordinates."""
-        points = points * self.unit + self.origin
-        if self.metric != "haversine":
-            return points
-        x, y, z = np.moveaxis(points, -1, 0)
-        return np.degrees(np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], axis=-1))
+        return unembed(points * self.unit + self.origin, self.metric)
 
     def project(self, points: Array) -> Array:
         """Bring means back to the sphere, if there is one."""

@@ -130,10 +130,10 @@ def _add_leaf(sources: Sources, node: int, packet: Array, cutoff: Vector, totals
         to_a = to_b = to_c = to_d = zero
         for axis in range(n_dims):
             query = simd.load(packet, axis * PACKET, PACKET)
-            to_a = _add_square(query - points[a, axis], to_a)
-            to_b = _add_square(query - points[b, axis], to_b)
-            to_c = _add_square(query - points[c, axis], to_c)
-            to_d = _add_square(query - points[d, axis], to_d)
+            to_a = simd.add_square(query - points[a, axis], to_a)
+            to_b = simd.add_square(query - points[b, axis], to_b)
+            to_c = simd.add_square(query - points[c, axis], to_c)
+            to_d = simd.add_square(query - points[d, axis], to_d)
         of_a = weigh_row(sources, a, to_a, cutoff, True)
         of_b = weigh_row(sources, b, to_b, cutoff, row + 1 <= last)
         of_c = weigh_row(sources, c, to_c, cutoff, row + 2 <= last)
@@ -148,11 +148,6 @@ def _add_leaf(sources: Sources, node: int, packet: Array, cutoff: Vector, totals
                 simd.store(totals, axis * PACKET, simd.load(totals, axis * PACKET, PACKET) + moment)
         row += 4
     simd.store(totals, n_dims * PACKET, total)
-
-
-@helper
-def _add_square(value: Vector, total: Vector) -> Vector:
-    return simd.multiply_add(value, value, total)
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Plots of clustered points. With more than two columns, they are seen on their principal plane."""
+"""Plots of clustered points."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +10,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from scipy.linalg import eigh
 
-from modeseek._core.arrays import Array, to_unit_range
+from modeseek._core.arrays import Array
 from modeseek._core.docs import documented
 from modeseek.draw._display import to_rgb8
 
@@ -32,16 +33,23 @@ names : sequence of str
 
 @documented(_PLOTS)
 def plot_clusters(
-    points: ArrayLike, labels: ArrayLike, centers: ArrayLike, *, names: Sequence[str] | None = None
+    points: ArrayLike,
+    labels: ArrayLike,
+    centers: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    geographic: bool = False,
 ) -> Figure:
     """A scatter plot with a colour for each cluster, grey for -1, and the modes marked.
 
     Parameters
     ----------
     points : (rows, columns) array
-        With more than two columns, they are seen on their principal plane.
+        With more than two columns, they are seen on the plane that best separates the clusters.
     centers : (clusters, columns) array
         The mode or mean of each cluster.
+    geographic : bool
+        The columns are longitude and latitude, to be drawn in a map's proportions.
 
     Returns
     -------
@@ -50,10 +58,12 @@ def plot_clusters(
     """
     points, labels = np.asarray(points, float), np.asarray(labels)
     shown = np.random.default_rng(0).permutation(len(points))[:_MAX_DOTS]
-    project, titles = _choose_view(points[shown], names)
+    project, titles = _choose_view(points[shown], labels[shown], names)
     figure = Figure(figsize=(7, 6), dpi=130, layout="constrained")
     axes: Any = figure.subplots()
     _scatter(axes, project(points[shown]), labels[shown], titles)
+    if geographic:
+        axes.set_aspect(1 / max(np.cos(np.radians(np.median(points[shown, 1]))), 0.2))
     modes = project(np.asarray(centers, float))
     is_few = len(modes) <= _MAX_NUMBERED
     axes.scatter(*modes.T, s=170 if is_few else 8, c="white", edgecolors="black", linewidths=0.8)
@@ -75,7 +85,7 @@ def plot_iterations(
         For `io.write_figure`.
     """
     paths = np.asarray(paths, float)
-    project, titles = _choose_view(paths[:, 0], names)
+    project, titles = _choose_view(paths[:, 0], np.asarray(labels), names)
     steps = _spread_steps(paths.shape[1], 6)
     n_rows = 1 + (len(steps) > 3)
     n_columns = -(-len(steps) // n_rows)
@@ -99,7 +109,7 @@ def animate_paths(
         An RGB picture of each step shown.
     """
     paths = np.asarray(paths, float)
-    project, titles = _choose_view(paths[:, 0], names)
+    project, titles = _choose_view(paths[:, 0], np.asarray(labels), names)
     figure = Figure(figsize=(5.6, 5), dpi=100, layout="constrained")
     canvas, axes, starts = FigureCanvasAgg(figure), figure.subplots(), project(paths[:, 0])
     dots = _draw_step(axes, starts, starts, np.asarray(labels), titles)
@@ -166,7 +176,7 @@ def _spread_steps(n_positions: int, count: int) -> Array:
 
 
 def _choose_view(
-    points: Array, names: Sequence[str] | None
+    points: Array, labels: Array, names: Sequence[str] | None
 ) -> tuple[Callable[[Array], Array], Sequence[str]]:
     """A map from rows to the plane, and the titles of its axes."""
     n_dims = points.shape[1]
@@ -180,9 +190,36 @@ def _choose_view(
     if n_dims == 2:
         return lambda rows: rows, names
     mean = (points / len(points)).sum(axis=0)
-    apart = to_unit_range(points - mean)
-    plane = np.linalg.eigh(apart.T @ apart)[1][:, :-3:-1]
-    return lambda rows: (rows - mean) @ plane, ["first principal axis", "second principal axis"]
+    spreads = np.abs(points - mean).mean(axis=0)
+    spreads[spreads == 0] = 1
+    plane = _find_separating_plane((points - mean) / spreads, labels)
+    return lambda rows: (rows - mean) / spreads @ plane, [_describe_axis(a, names) for a in plane.T]
+
+
+def _find_separating_plane(points: Array, labels: Array) -> Array:
+    """Fisher's discriminants. Where the clusters give fewer than two, principal axes follow."""
+    labels, identity = np.unique(labels, return_inverse=True)[1], np.eye(points.shape[1])
+    means = np.array([np.bincount(labels, column) for column in points.T]) / np.bincount(labels)
+    centres, total = means.T[labels], points.T @ points
+    between = centres.T @ centres
+    # Drawn towards a sphere, since with many columns any grouping at all can be separated.
+    ridge = identity * (np.trace(total) / len(total) * (0.05 + 2 * len(total) / len(points)) + 1e-9)
+    second, first = eigh(between + 1e-4 * total, total - between + ridge)[1].T[-2:]
+    if len(means.T) <= 2:
+        rest = identity - np.outer(first, first) / (first @ first)
+        second = eigh(rest @ total @ rest)[1][:, -1]
+    plane = np.column_stack([first, second])
+    return plane / np.take_along_axis(plane, np.abs(plane).argmax(axis=0)[None], 0)
+
+
+def _describe_axis(weights: Array, names: Sequence[str]) -> str:
+    """Such as "income - 0.4 age + ...", by the columns that count most."""
+    order = [at for at in np.argsort(-np.abs(weights)) if abs(weights[at]) >= 0.05]
+    terms = [
+        f" {'+' if weights[at] > 0 else '-'} {abs(weights[at]):.2f} {names[at][:24]}"
+        for at in order[1:3]
+    ]
+    return f"{names[order[0]][:24]}{''.join(terms)}{' + ...' * (len(order) > 3)}  (scaled)"
 
 
 def _draw_step(

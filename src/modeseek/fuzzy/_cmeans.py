@@ -17,6 +17,7 @@ from modeseek._core.docs import ROWS, documented
 from modeseek._estimator.base import RowEstimator, warn_unconverged
 from modeseek._estimator.blocks import Rows, find_largest
 from modeseek._estimator.cmeans import Form, Solver
+from modeseek._estimator.counts import MOST_CLUSTERS, set_far_rows_aside
 from modeseek._estimator.sample import as_generator, draw_sample, list_counts, within_sample
 from modeseek.fuzzy._prototypes import SearchSettings, fit_prototypes
 from modeseek.fuzzy._starts import Search
@@ -27,8 +28,9 @@ _COINCIDENT = 1e-3  # of the points' spread
 _CHECKED_ROWS = 10_000  # enough to tell that clusters have collapsed
 
 FUZZY = """
-fuzziness : float
-    Above 1. Near 1, memberships are crisp. With many columns, 2 is often too fuzzy.
+fuzziness : float or "auto"
+    Above 1. Near 1, memberships are crisp. "auto" is 2, or less where the centres would collapse
+    onto each other, as they do with many columns.
 init : "k-means++", "swarm", "ants" or (clusters, columns) array
     Restart from spread-out points, search with a particle swarm or an ant colony, or start at
     these centres.
@@ -37,7 +39,7 @@ n_init : int
 tol : float
     Stop when no centre moves by this share of the points' spread.
 max_clusters : int
-    The most clusters that "auto" tries.
+    The most clusters that "auto" gives.
 """
 
 
@@ -50,7 +52,8 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" tries every count from 2 to `max_clusters`; `validity_` shows how each did.
+        "auto" takes the count of significant modes, or if there is only one, the count from 2 to 10
+        with the best partition entropy. `validity_` shows how each did.
 
     Attributes
     ----------
@@ -62,6 +65,8 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         The cluster of greatest membership, from 0.
     n_clusters_ : int
         The one given, or the one chosen.
+    fuzziness_ : float
+        Likewise.
     objective_ : float
         The sum of squared distances times memberships to the power of `fuzziness`.
     validity_ : dict of arrays
@@ -87,8 +92,8 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         self,
         n_clusters: int | Literal["auto"] = "auto",
         *,
-        fuzziness: float = 2.0,
-        max_clusters: int = 10,
+        fuzziness: float | Literal["auto"] = "auto",
+        max_clusters: int = MOST_CLUSTERS,
         init: Search | ArrayLike = "k-means++",
         n_init: int = 10,
         max_iter: int = 300,
@@ -115,7 +120,9 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
             Fitted.
         """
         points, weights = self._read_training(X, sample_weight)
-        self._fit(self._check_settings(), points, weights)
+        settings = self._check_settings()
+        self.fuzziness_ = settings.solver.form.fuzziness
+        self._fit(settings, points, weights)
         self.labels_, self.n_clusters_ = _harden(self.memberships_), self.memberships_.shape[1]
         self.n_iter_ = self._model.fit.n_iter
         if not self._model.fit.converged and self.tol:
@@ -148,13 +155,15 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         return _harden(self.predict_proba(X))
 
     def _fit(self, settings: SearchSettings, points: Array, weights: Array | None) -> None:
-        self._fit_centres(*self._draw_sample(settings, points, weights), points, weights)
+        settings, sample, weights = self._draw_sample(settings, points, weights)
+        self._fit_centres(settings, sample, points, weights)
         self.objective_: float = self._model.sample.to_squared_units(self._model.fit.objective)
 
     def _fit_centres(
         self, settings: SearchSettings, sample: Rows, points: Array, weights: Array | None
     ) -> None:
         self._model: Any = fit_prototypes(settings, sample, sample.like(points, weights))
+        self.fuzziness_ = self._model.solver.form.fuzziness
         self.cluster_centers_ = sample.inverse_transform(self._model.fit.centres)
         self.objective_, self.validity_ = float(self._model.fit.objective), self._model.validity
         self.memberships_: Array = self._share(points)
@@ -168,14 +177,18 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
 
     def _draw_sample(
         self, settings: SearchSettings, points: Array, weights: Array | None
-    ) -> tuple[SearchSettings, Rows]:
+    ) -> tuple[SearchSettings, Rows, Array | None]:
         sample = draw_sample(points, weights, settings.counts[-1], settings.random)
-        return settings._replace(
-            counts=within_sample("n_clusters", settings.counts, sample)
-        ), sample
+        if isinstance(settings.init, str) and self._takes_dask:
+            sample, weights = set_far_rows_aside(
+                sample, settings.counts, points, weights, self.n_jobs
+            )
+        counts = within_sample("n_clusters", settings.counts, sample)
+        return settings._replace(counts=counts), sample, weights
 
     def _check_settings(self) -> SearchSettings:
-        if not (isinstance(self.fuzziness, Real) and 1 < self.fuzziness < math.inf):
+        fuzziness = 2.0 if self.fuzziness == "auto" else self.fuzziness
+        if not (isinstance(fuzziness, Real) and 1 < fuzziness < math.inf):
             raise OptionError(f"fuzziness must be a number above 1, not {self.fuzziness}")
         counts = list_counts("n_clusters", self.n_clusters, "max_clusters", self.max_clusters, 2)
         init: Any = self.init
@@ -190,9 +203,11 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
             check_count("max_iter", self.max_iter),
             check_positive("tol", self.tol, or_zero=True),
         )
-        solver = Solver(Form(float(self.fuzziness)), max_iter, tol, self.n_jobs)
+        solver = Solver(Form(float(fuzziness)), max_iter, tol, self.n_jobs)
         n_init = check_count("n_init", self.n_init)
-        return SearchSettings(solver, counts, init, n_init, as_generator(self.random_state))
+        return SearchSettings(
+            solver, counts, init, n_init, as_generator(self.random_state), self.fuzziness == "auto"
+        )
 
     def _has_collapsed(self) -> bool:
         if self.n_clusters_ == 1:

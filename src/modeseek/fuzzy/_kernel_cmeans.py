@@ -10,6 +10,7 @@ from modeseek._core.checks import OptionError, check_choice, check_count, check_
 from modeseek._core.docs import ROWS, documented
 from modeseek._core.options import FuzzyKernel
 from modeseek._estimator.blocks import Rows
+from modeseek._estimator.counts import MOST_CLUSTERS
 from modeseek.fuzzy._cmeans import FUZZY, FuzzyCMeans
 from modeseek.fuzzy._feature_space import fit_embedded, map_gaussian, map_precomputed
 from modeseek.fuzzy._prototypes import SearchSettings
@@ -52,7 +53,7 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         Of the Gaussian.
     validity_ : dict of arrays
         As for `FuzzyCMeans`. It is empty for "tangent" and "arc".
-    memberships_, labels_, n_clusters_, objective_, n_iter_
+    memberships_, labels_, n_clusters_, fuzziness_, objective_, n_iter_
         As for `FuzzyCMeans`.
 
     References
@@ -77,8 +78,8 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         bandwidth: float | None = None,
         prototypes: Literal["input", "feature"] = "input",
         n_landmarks: int = 500,
-        fuzziness: float = 2.0,
-        max_clusters: int = 10,
+        fuzziness: float | Literal["auto"] = "auto",
+        max_clusters: int = MOST_CLUSTERS,
         init: Search | ArrayLike = "k-means++",
         n_init: int = 10,
         max_iter: int = 300,
@@ -112,7 +113,7 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         self._features: Any = None
         for stale in ("bandwidth_", "cluster_centers_"):  # which not every kernel sets
             self.__dict__.pop(stale, None)
-        settings, sample = self._draw_sample(settings, points, weights)
+        settings, sample, weights = self._draw_sample(settings, points, weights)
         if self.kernel == "gaussian":
             self.bandwidth_ = float(self.bandwidth or _measure_spread(sample))
         if self._has_centres:
@@ -130,7 +131,7 @@ class KernelFuzzyCMeans(FuzzyCMeans):
             self._fit_shapes(settings, sample)
             self.memberships_ = self._share(points)
             pulls = (
-                self._find_memberships(sample.points) ** self.fuzziness * sample.weights[:, None]
+                self._find_memberships(sample.points) ** self.fuzziness_ * sample.weights[:, None]
             )
             self.cluster_centers_ = pulls.T @ sample.points / pulls.sum(axis=0)[:, None]
 
@@ -146,7 +147,7 @@ class KernelFuzzyCMeans(FuzzyCMeans):
     def _keep(self, model: Any) -> None:
         self._model, self.objective_, self.validity_ = model, float(model.fit.objective), {}
         if self._features:
-            self.validity_ = model.validity
+            self.validity_, self.fuzziness_ = model.validity, model.solver.form.fuzziness
             self.objective_ = model.sample.to_squared_units(self.objective_)
 
     def _find_memberships(self, points: Array) -> Array:

@@ -31,14 +31,18 @@ class Outcome(NamedTuple):
     likelihood: float
     n_iter: int
     converged: bool
+    history: list[float]  # of the likelihood
 
 
-def run_em(components: Components, data: Any, max_iter: int, tol: float) -> Outcome:
+def run_em(
+    components: Components, data: Any, max_iter: int, tol: float, likelihood: float = -np.inf
+) -> Outcome:
     """Alternate the steps until the mean log-likelihood gains less than `tol`."""
-    likelihood = -np.inf
-    for n_iter in range(1, max_iter + 1):
+    history: list[float] = []
+    converged = False
+    while len(history) < max_iter and not converged:
         before, (likelihood, statistics) = likelihood, components.expect(data)
         components = components.maximise(statistics)
-        if abs(likelihood - before) < tol:
-            return Outcome(components, likelihood, n_iter, True)
-    return Outcome(components, likelihood, max_iter, False)
+        history.append(likelihood)
+        converged = bool(abs(likelihood - before) < tol)
+    return Outcome(components, likelihood, len(history), converged, history)

@@ -7,12 +7,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_count
 from modeseek._core.docs import ROWS, documented
 from modeseek._estimator.blocks import Rows
 from modeseek._estimator.checks import check_weights
+from modeseek._estimator.counts import MOST_CLUSTERS, set_far_rows_aside
 from modeseek._estimator.kmeans import find_k_means, one_hot_nearest
 from modeseek._estimator.sample import as_generator, count_enough_rows, draw_sample, within_sample
 from modeseek.fuzzy import FuzzyCMeans
@@ -37,11 +39,12 @@ class _FreeFormMixture(Mixture):
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
     ) -> Outcome:
         sample = draw_sample(points, weights, counts[-1], random, size=count_enough_rows(points))
+        sample, _ = set_far_rows_aside(sample, counts, points, weights, None)
         counts = within_sample("n_components", counts, sample)
         count, self.validity_ = counts[0], {}
         if counts[-1] > counts[0]:
             # One such component can take any shape, so the likelihood cannot count them.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 fuzzy = FuzzyCMeans(max_clusters=counts[-1], n_init=3, random_state=random)
                 fuzzy.fit(sample.points, sample_weight=sample.weights)
             count, self.validity_ = fuzzy.n_clusters_, fuzzy.validity_
@@ -109,7 +112,7 @@ class BSplineMixture(_FreeFormMixture):
         n_components: int | Literal["auto"] = "auto",
         *,
         n_splines: int = 32,
-        max_components: int = 10,
+        max_components: int = MOST_CLUSTERS,
         max_iter: int = 300,
         tol: float = 1e-3,
         random_state: Any = 0,
@@ -148,7 +151,7 @@ class BSplineMixture(_FreeFormMixture):
             components = Products.from_posteriors(axes, data, posteriors)
             for _ in range(_REFINEMENTS):
                 components = components.maximise((data, posteriors))
-            outcomes.append(Outcome(components, components.expect(data)[0], _REFINEMENTS, True))
+            outcomes.append(Outcome(components, components.expect(data)[0], _REFINEMENTS, True, []))
         self._keep(self._choose(outcomes, sample), points)
         return self
 
@@ -189,7 +192,7 @@ class ChebyshevMixture(_FreeFormMixture):
         n_components: int | Literal["auto"] = "auto",
         *,
         degree: int = 30,
-        max_components: int = 10,
+        max_components: int = MOST_CLUSTERS,
         max_iter: int = 10,
         tol: float = 0.0,
         random_state: Any = 0,

@@ -10,14 +10,20 @@ from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_choice, check_count, check_positive
 from modeseek._core.docs import ROWS, documented
 from modeseek._core.options import CovarianceType
-from modeseek._estimator.kmeans import assign_to_nearest, find_k_means, one_hot_nearest
+from modeseek._estimator.counts import (
+    MOST_CLUSTERS,
+    USUAL_CLUSTERS,
+    find_mode_count,
+    set_far_rows_aside,
+)
+from modeseek._estimator.kmeans import one_hot_nearest
 from modeseek._estimator.sample import draw_sample, find_grid_steps, within_sample
 from modeseek.mixture._em import Outcome, run_em
+from modeseek.mixture._gaussian_starts import Start, draw_start
 from modeseek.mixture._gaussians import Constraints, Gaussians
 from modeseek.mixture._mixture import MIXTURE, Mixture
 
-_SMALL_CLUSTERS = 4  # for each component, within which a column's noise is measured
-_TRIAL_STEPS = 8  # enough to tell two starts apart
+_PATIENCE = 2  # counts in a row with no better BIC, after which no more are tried
 _SPIKE = 20.0  # about the most BIC that one point gains on one axis from a component of its own
 
 
@@ -30,7 +36,8 @@ class GaussianMixture(Mixture):
     Parameters
     ----------
     n_components : int or "auto"
-        "auto" takes the count, up to `max_components`, of least BIC on the sample.
+        "auto" takes the count of least BIC on the sample. It tries counts from 1 while BIC falls,
+        up to 10, and the count of significant modes.
     covariance_type : {"full", "tied", "diag", "spherical"}
         "full" gives each component its own covariance matrix. "tied" shares one matrix among all.
         "diag" gives each its own variance in each column, with no correlation. "spherical" gives
@@ -38,17 +45,26 @@ class GaussianMixture(Mixture):
     reg_covar : float
         Added to each variance, as a share of the whole column's.
     n_init : int
-        How many starts, each the better of k-means in two scalings of the columns.
+        How many starts.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}
+        "kmeans" takes the best of k-means in three scalings of the columns. "k-means++" gives rows
+        to spread-out ones, and "random_from_data" to any. "random" shares each row by chance.
     weights_init : (components,) array
         Start from these weights.
     means_init : (components, columns) array
         Start from these means.
     precisions_init : array
         Start from these inverse covariances, shaped as `precisions_` is.
+    warm_start : bool
+        Go on from the last fit, if there is one of the same shape.
+    verbose : int
+        Above 0, print the likelihood of the final run.
+    verbose_interval : int
+        The steps between the lines printed.
 
     Attributes
     ----------
-    weights_, means_, covariances_, precisions_ : array
+    weights_, means_, covariances_, precisions_, precisions_cholesky_ : array
         Shaped as in scikit-learn.
     labels_ : array
         Of the training rows, from 0.
@@ -56,6 +72,8 @@ class GaussianMixture(Mixture):
         ``n_components`` and ``bic``, on the sample, for each count tried.
     lower_bound_ : float
         The mean log-likelihood before the last step.
+    lower_bounds_ : list of float
+        The same before each step.
     n_components_, n_iter_, converged_
         The count given or chosen, the iterations of EM, and whether they reached `tol`.
 
@@ -71,15 +89,19 @@ class GaussianMixture(Mixture):
         n_components: int | Literal["auto"] = "auto",
         *,
         covariance_type: CovarianceType = "full",
-        max_components: int = 10,
+        max_components: int = MOST_CLUSTERS,
         reg_covar: float = 1e-8,
         max_iter: int = 300,
         tol: float = 1e-4,
         n_init: int = 1,
+        init_params: Start = "kmeans",
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
         random_state: Any = 0,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -89,10 +111,14 @@ class GaussianMixture(Mixture):
         self.max_iter = max_iter
         self.tol = tol
         self.n_init = n_init
+        self.init_params = init_params
         self.weights_init = weights_init
         self.means_init = means_init
         self.precisions_init = precisions_init
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
         self.n_jobs = n_jobs
 
     def bic(self, X: ArrayLike) -> float:
@@ -123,57 +149,95 @@ class GaussianMixture(Mixture):
         self, points: Array, weights: Array | None, counts: range, random: np.random.Generator
     ) -> Outcome:
         check_choice("covariance_type", self.covariance_type, get_args(CovarianceType))
+        check_choice("init_params", self.init_params, get_args(Start))
         by_column = self.covariance_type != "spherical"
         sample = draw_sample(points, weights, counts[-1], random, by_column=by_column)
+        is_given = any(
+            given is not None
+            for given in (self.weights_init, self.means_init, self.precisions_init)
+        )
+        if is_given and self.n_components == "auto":
+            raise OptionError("n_components must be given with a start")
+        if not is_given:
+            sample, weights = set_far_rows_aside(sample, counts, points, weights, self.n_jobs)
         ridge = check_positive("reg_covar", self.reg_covar, or_zero=True)
         # Rounding has a variance of 1/12. Under about 0.4, a component for each value would pay.
         floors = (find_grid_steps(sample.points) * sample.gains) ** 2 * (
             0.4 if len(counts) > 1 else 1 / 12
         )
-        fixed = Constraints(sample, self.covariance_type, ridge, floors, self.n_jobs)
+        fixed, before = (
+            Constraints(sample, self.covariance_type, ridge, floors, self.n_jobs),
+            -np.inf,
+        )
         counts = within_sample("n_components", counts, sample)
-        if any(
-            given is not None
-            for given in (self.weights_init, self.means_init, self.precisions_init)
-        ):
-            if self.n_components == "auto":
-                raise OptionError("n_components must be given with a start")
+        if self._can_go_on(counts):
+            start, before = self._components.moved_to(fixed), self.lower_bound_
+        elif is_given:
             start = self._read_start(fixed, counts[0], random)
         else:
             start = self._search(fixed, counts, random)
-        outcome = run_em(start, sample.like(points, weights), self.max_iter, self.tol)
-        self.means_ = sample.inverse_transform(outcome.components.means)
-        covariances = outcome.components.covariances
-        with np.errstate(over="ignore", under="ignore", divide="ignore"):
-            scales = np.outer(sample.gains, sample.gains)
-            self.covariances_ = self._compress(covariances / scales)
-            self.precisions_ = self._compress(np.linalg.pinv(covariances, 0) * scales)
+        outcome = run_em(start, sample.like(points, weights), self.max_iter, self.tol, before)
+        self._publish(outcome.components, points.dtype)
+        if self.verbose:
+            interval = check_count("verbose_interval", self.verbose_interval)
+            for step in sorted({*range(interval, outcome.n_iter, interval), outcome.n_iter} - {0}):
+                print(f"step {step}: mean log-likelihood {outcome.history[step - 1]:.6g}")
         return outcome
 
+    def _can_go_on(self, counts: range) -> bool:
+        if not (self.warm_start and hasattr(self, "means_")):
+            return False
+        return len(self.means_) in counts and self.means_.shape[1] == self.n_features_in_
+
+    def _publish(self, components: Gaussians, dtype: np.dtype) -> None:
+        """Set the parameters, in the caller's units."""
+        units, whiteners = components.fixed.units, components.find_whiteners()
+        with np.errstate(over="ignore", under="ignore", divide="ignore"):
+            scales = np.outer(units.gains, units.gains)
+            self.means_ = units.inverse_transform(components.means).astype(dtype)
+            self.covariances_, self.precisions_, self.precisions_cholesky_ = (
+                self._compress(matrices).astype(dtype)
+                for matrices in (
+                    components.covariances / scales,
+                    whiteners.swapaxes(1, 2) @ whiteners * scales,
+                    np.triu((whiteners * units.gains).swapaxes(1, 2)),
+                )
+            )
+
     def _search(self, fixed: Constraints, counts: range, random: np.random.Generator) -> Gaussians:
-        sample, best, n_init = fixed.units, [], check_count("n_init", self.n_init)
+        sample, n_init = fixed.units, check_count("n_init", self.n_init)
+        self.validity_: dict[str, Array] = {}
+        if len(counts) == n_init == 1:
+            return draw_start(fixed, counts[0], self.init_params, random)
+        n_modes = find_mode_count(sample, counts, self.n_jobs) if len(counts) > 1 else counts[0]
+        size, n_dims = max(sample.mass, len(sample.points)), self.n_features_in_
+        fits, bics = {}, {}
+        costs: dict[int, float] = {}
         for count in counts:
-            starts = (_split_k_means(fixed, count, random) for _ in range(n_init))
-            if len(counts) == n_init == 1:
-                self.validity_: dict[str, Array] = {}
-                return next(starts)
-            outcomes = (run_em(start, sample, self.max_iter, self.tol) for start in starts)
-            best.append(max(outcomes, key=lambda outcome: outcome.likelihood))
-        size = max(sample.mass, len(sample.points))
-        bic = np.array([self._count_parameters(count) for count in counts]) * math.log(size)
-        bic -= 2 * size * np.array([outcome.likelihood for outcome in best])
-        self.validity_ = {"n_components": np.array(counts), "bic": bic}
-        # A component on fewer points than it has axes is a spike, whose height means nothing.
-        masses = (size * outcome.components.weights for outcome in best)
-        n_dims = self.n_features_in_
-        excuses = [_SPIKE * n_dims * np.ceil(m[m < n_dims + 0.5]).sum() for m in masses]
-        return best[np.argmin(bic + excuses)].components
+            best = min(costs, key=costs.__getitem__, default=count)
+            is_promising = count <= min(best + _PATIENCE + 1, USUAL_CLUSTERS)
+            if not (is_promising or count == n_modes):
+                continue
+            starts = (draw_start(fixed, count, self.init_params, random) for _ in range(n_init))
+            outcomes = (run_em(start, sample, self.max_iter or 1, self.tol) for start in starts)
+            fits[count], likelihood, *_ = max(outcomes, key=lambda outcome: outcome.likelihood)
+            bics[count] = self._count_parameters(count) * math.log(size) - 2 * size * likelihood
+            # A component on fewer points than it has axes is a spike, whose height means nothing.
+            masses = size * fits[count].weights
+            costs[count] = (
+                bics[count] + _SPIKE * n_dims * np.ceil(masses[masses < n_dims + 0.5]).sum()
+            )
+        self.validity_ = {
+            "n_components": np.array(list(bics)),
+            "bic": np.array(list(bics.values())),
+        }
+        return fits[min(costs, key=costs.__getitem__)]
 
     def _read_start(self, fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
         sample, n_dims = fixed.units, self.n_features_in_
         self.validity_ = {}
         if self.means_init is None:
-            start = _split_k_means(fixed, count, random)
+            start = draw_start(fixed, count, self.init_params, random)
         else:
             means = sample.transform(_read_array("means_init", self.means_init, (count, n_dims)))
             start = Gaussians.from_posteriors(fixed, sample, one_hot_nearest(means, sample) + 1e-6)
@@ -188,6 +252,11 @@ class GaussianMixture(Mixture):
             given = _read_array("precisions_init", self.precisions_init, shape)
             if self.covariance_type in ("diag", "spherical"):
                 given = given.reshape(count, 1, -1) * np.eye(n_dims)
+            if (
+                not np.allclose(given, given.swapaxes(-1, -2), rtol=1e-4)
+                or np.linalg.eigvalsh(given).min() <= 0
+            ):
+                raise OptionError("precisions_init must be symmetric and positive definite")
             covariances = np.linalg.inv(given / np.outer(sample.gains, sample.gains))
             start = start._replace(
                 covariances=np.broadcast_to(covariances, start.covariances.shape)
@@ -214,30 +283,6 @@ class GaussianMixture(Mixture):
             "spherical": count,
         }
         return sizes[self.covariance_type] + count * n_dims + count - 1
-
-
-def _split_k_means(fixed: Constraints, count: int, random: np.random.Generator) -> Gaussians:
-    """In units of each column's spread, and of its spread within small clusters.
-
-    The first makes a column of mere noise count as much as one that holds all the clusters.
-    """
-    sample, scalings = fixed.units, [fixed.units]
-    n_small = min(_SMALL_CLUSTERS * count, len(sample.points) // 4)
-    if n_small > count > 1 and len(sample.gains) > 1 and fixed.covariance_type != "spherical":
-        scaled = sample
-        for _ in range(2):
-            centres = find_k_means(scaled, n_small, random, n_init=1, max_iter=_TRIAL_STEPS)
-            apart = scaled.transform(sample.points) - centres[assign_to_nearest(centres, scaled)]
-            spreads = np.sqrt(np.average(apart**2, axis=0, weights=sample.weights))
-            scaled = scaled._replace(
-                gains=scaled.gains / np.maximum(spreads / (spreads.max() or 1), 0.1)
-            )
-        scalings.append(scaled)
-    splits = (one_hot_nearest(find_k_means(rows, count, random), rows) for rows in scalings)
-    starts = [Gaussians.from_posteriors(fixed, sample, split) for split in splits]
-    if len(starts) == 1:
-        return starts[0]
-    return max(starts, key=lambda start: run_em(start, sample, _TRIAL_STEPS, 0).likelihood)
 
 
 def _read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

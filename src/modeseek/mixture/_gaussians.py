@@ -37,7 +37,7 @@ class Constraints(NamedTuple):
 
 class _Terms(NamedTuple):
     means: Array
-    whiteners: Array  # lower triangles, which take a component to the standard normal
+    whiteners: Array
     offsets: Array  # the log of its weight times its peak density
     is_diagonal: bool
 
@@ -116,13 +116,23 @@ class Gaussians(NamedTuple):
         beside = covariances * (1 - identity) * (fixed.covariance_type in ("full", "tied"))
         return Gaussians(fixed, weights, means, beside + wanted[:, None] * identity)
 
-    def _find_terms(self) -> _Terms:
+    def moved_to(self, fixed: Constraints) -> "Gaussians":
+        """The same densities in the units of other constraints."""
+        ratios = fixed.units.gains / self.fixed.units.gains
+        means = fixed.units.transform(self.fixed.units.inverse_transform(self.means))
+        return Gaussians(fixed, self.weights, means, self.covariances * np.outer(ratios, ratios))
+
+    def find_whiteners(self) -> Array:
+        """Lower triangles, which take each component to the standard normal."""
         try:
-            whiteners = np.linalg.inv(np.linalg.cholesky(self.covariances))
+            return np.linalg.inv(np.linalg.cholesky(self.covariances))
         except np.linalg.LinAlgError:
             raise ValueError(
                 "a covariance is singular; raise reg_covar, or use fewer components"
             ) from None
+
+    def _find_terms(self) -> _Terms:
+        whiteners = self.find_whiteners()
         scales = whiteners.diagonal(axis1=1, axis2=2) * self.fixed.units.gains
         offsets = np.log(self.weights) + np.log(scales / math.sqrt(2 * math.pi)).sum(axis=1)
         is_diagonal = self.fixed.covariance_type in ("diag", "spherical")

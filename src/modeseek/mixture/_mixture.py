@@ -23,7 +23,7 @@ MIXTURE = """
 tol : float
     Stop when the mean log-likelihood gains less than this.
 max_components : int
-    The most components that "auto" tries.
+    The most components that "auto" gives.
 """
 
 
@@ -49,7 +49,7 @@ class Mixture(DensityMixin, RowEstimator, ABC):
         self._keep(
             self._fit(points, weights, self._list_counts(), as_generator(self.random_state)), points
         )
-        if self.tol and not self.converged_:
+        if self.tol and self.max_iter and not self.converged_:
             warn_unconverged(
                 f"the likelihood was still rising after max_iter={self.max_iter} steps"
             )
@@ -134,7 +134,7 @@ class Mixture(DensityMixin, RowEstimator, ABC):
         """
         check_is_fitted(self, "labels_")
         random = as_generator(self.random_state)
-        counts = random.multinomial(check_count("n_samples", n_samples), self.weights_)
+        counts = random.multinomial(check_count("n_samples", n_samples), self._components.weights)
         rows = [self._components.draw(k, count, random) for k, count in enumerate(counts)]
         return np.concatenate(rows), np.repeat(np.arange(len(counts)), counts)
 
@@ -145,25 +145,30 @@ class Mixture(DensityMixin, RowEstimator, ABC):
         """Run EM for the best of `counts` components."""
 
     def _list_counts(self) -> range:
-        check_count("max_iter", self.max_iter)
+        check_count("max_iter", self.max_iter, least=0)
         check_positive("tol", self.tol, or_zero=True)
         return list_counts(
             "n_components", self.n_components, "max_components", self.max_components, 1
         )
 
     def _keep(self, outcome: Outcome, points: Array) -> None:
-        self._components, self.lower_bound_, self.n_iter_, self.converged_ = outcome
-        self.weights_: Array = self._components.weights
+        self._components, self.lower_bound_, self.n_iter_, self.converged_, self.lower_bounds_ = (
+            outcome
+        )
+        self.weights_: Array = self._components.weights.astype(points.dtype)
         self.n_components_, self.labels_ = len(self.weights_), self._apply(Mixture._label, points)
 
     def _evaluate(
         self, X: ArrayLike, read: Callable[[Array, Array], Array], *, by_component: bool
     ) -> Array:
         """What `read` makes of the log densities and the posteriors."""
+        points = self._read_new(X)
         return self._apply(
-            lambda mixture, points: read(*mixture._components.evaluate(points)),
-            self._read_new(X),
-            np.float64,
+            lambda mixture, rows: read(*mixture._components.evaluate(rows)).astype(
+                rows.dtype, copy=False
+            ),
+            points,
+            points.dtype,
             self.n_components_ if by_component else None,
         )
 

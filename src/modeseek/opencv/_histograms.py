@@ -44,6 +44,8 @@ def calcHist(
     mask: ArrayLike | None,
     histSize: Sequence[int],
     ranges: Sequence[float],
+    hist: Array | None = None,
+    accumulate: bool = False,
 ) -> Array:
     """``cv2.calcHist``: float32 counts in even bins, with a (low, high) in `ranges` for each.
 
@@ -53,6 +55,10 @@ def calcHist(
         Not zero where a pixel counts.
     histSize : sequence of int
         The number of bins for each channel.
+    hist : array of float32
+        Takes the counts, if it has their shape.
+    accumulate : bool
+        Add the counts to those in `hist`.
 
     Returns
     -------
@@ -62,11 +68,15 @@ def calcHist(
     bands = _pick_bands(images, channels)
     are_alike = len({(band.values.dtype, band.step) for band in bands}) == 1
     if mask is None and are_alike and bands[0].values.dtype == np.uint8:
-        return _count_bytes(bands, histSize, ranges).astype(np.float32).reshape(histSize)
-    places = _find_places(bands, histSize, ranges)
-    places = places if mask is None else places[as_mask(mask, places.shape)]
-    counts = np.bincount(places.ravel(), minlength=math.prod(histSize) + 1)[:-1]
-    return counts.astype(np.float32).reshape(histSize)
+        counts = _count_bytes(bands, histSize, ranges)
+    else:
+        places = _find_places(bands, histSize, ranges)
+        places = places if mask is None else places[as_mask(mask, places.shape)]
+        counts = np.bincount(places.ravel(), minlength=math.prod(histSize) + 1)[:-1]
+    counts = counts.astype(np.float32).reshape(histSize)
+    if accumulate and hist is not None and _fits(hist, counts):
+        counts += hist.reshape(histSize)
+    return _deliver(counts, hist)
 
 
 @documented(_HISTOGRAMS)
@@ -76,6 +86,7 @@ def calcBackProject(
     hist: ArrayLike,
     ranges: Sequence[float],
     scale: float,
+    dst: Array | None = None,
 ) -> Array:
     """``cv2.calcBackProject``: `scale` times each pixel's bin of `hist`, in the image's type.
 
@@ -87,6 +98,8 @@ def calcBackProject(
         Counts as `calcHist` gives them.
     scale : float
         A factor for the result.
+    dst : array
+        Takes the result, if it has its shape and type.
 
     Returns
     -------
@@ -101,7 +114,19 @@ def calcBackProject(
         band, table = bands[0], table[_find_places([_EVERY_BYTE], counts.shape, ranges)]
     else:
         band = _as_band(_find_places(bands, counts.shape, ranges)[..., None], 0)
-    return _look_up(band.values, band.step, table, np.empty(band.shape, table.dtype))
+    return _deliver(_look_up(band.values, band.step, table, np.empty(band.shape, table.dtype)), dst)
+
+
+def _fits(target: Array, result: Array) -> bool:
+    return target.dtype == result.dtype and target.shape in (result.shape, (*result.shape, 1))
+
+
+def _deliver(result: Array, target: Array | None) -> Array:
+    """As in OpenCV, an output of another shape or type is left alone."""
+    if target is None or not _fits(target, result):
+        return result
+    target[...] = result.reshape(target.shape)
+    return target
 
 
 def _pick_bands(images: Sequence[ArrayLike], channels: Sequence[int]) -> list[_Band]:

@@ -11,7 +11,7 @@ from modeseek.io import Table
 from modeseek.viewer._recipe import Recipe, call, command
 from modeseek.viewer._shell import Shell
 from modeseek.viewer._widgets import Slider, span_around, to_address
-from modeseek.workflows import Points, make_estimator, name_columns, select_points
+from modeseek.workflows import Points, name_columns, select_points
 
 
 class Choice(NamedTuple):
@@ -67,11 +67,13 @@ class TablePanel:
     def _cluster(self, choice: Choice) -> tuple[Choice, Points, Any, str]:
         if not choice.columns:
             raise ValueError("Choose at least one column.")
-        points = select_points(self._table, columns=name_columns(self._table, choice.columns))
-        model = make_estimator(**choice.options).fit(points.features)
+        points = select_points(
+            self._table, choice.options["method"], columns=name_columns(self._table, choice.columns)
+        )
+        model = points.fit(**choice.options)
         extra, kind = ("animation", "gif") if choice.is_animated else ("plot", "png")
         picture = self._shell.read_back(
-            f"plot.{kind}", lambda path: points.write_extras(model, **{extra: path})
+            f"plot.{kind}", lambda path: points.write_extras(model, model.labels_, **{extra: path})
         )
         return choice, points, model, to_address(picture, kind)
 
@@ -95,5 +97,7 @@ class TablePanel:
             f"Clusters: {n_clusters:,} in {len(model.labels_):,} rows",
             Recipe(line, python),
             "labelled.csv",
-            lambda path: ms.io.write_table(path, points.new_columns(model), onto=self._table),
+            lambda path: ms.io.write_table(
+                path, points.new_columns(model, model.labels_), onto=self._table
+            ),
         )

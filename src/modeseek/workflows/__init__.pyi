@@ -1,3 +1,8 @@
+from ._columns import (
+    name_columns as name_columns,
+    select_like as select_like,
+    select_points as select_points,
+)
 from ._estimators import make_classifier as make_classifier, make_estimator as make_estimator
 from ._images import (
     ImageJob as ImageJob,
@@ -8,6 +13,6 @@ from ._images import (
     read_mask as read_mask,
 )
 from ._outputs import Drafts as Drafts, Protected as Protected
-from ._points import Points as Points, name_columns as name_columns, select_points as select_points
+from ._points import Points as Points
 from ._regions import find_subject as find_subject, read_size as read_size
 from ._series import work_by_frame as work_by_frame

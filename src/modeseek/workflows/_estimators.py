@@ -7,6 +7,7 @@ from modeseek._core.checks import OptionError
 from modeseek._core.options import given
 
 _CLASS_NAMES = {
+    "modes": "ModeClustering",
     "meanshift": "MeanShift",
     "bspline": "BSplineMixture",
     "gmm": "GaussianMixture",
@@ -21,6 +22,8 @@ def make_estimator(method: str, **options: object) -> Any:
     """An estimator with the options that are not None. `n_clusters` serves the mixtures too."""
     estimator = getattr(ms, _CLASS_NAMES[method])()
     known, chosen = estimator.get_params(), given(**options)
+    if chosen.get("n_clusters") == "auto" and method == "modes":
+        del chosen["n_clusters"]
     if "n_components" in known and "n_clusters" in chosen:
         chosen["n_components"] = chosen.pop("n_clusters")
     if "n_jobs" not in known:

@@ -1,0 +1,1 @@
+"""Mode seeking on the graph of nearest neighbours, which needs no bandwidth."""
