@@ -112,32 +112,42 @@ def contest():
     print("\nThe contest's sets are drawn in contest.png.")
 
 
+def hide(tracks, *, is_one_gap):
+    """With 30% of each track missing, in one stretch that may wrap round, or scattered."""
+    rng, (n_tracks, n_frames, _) = np.random.default_rng(0), tracks.shape
+    ranks = np.tile(np.arange(n_frames), (n_tracks, 1))
+    ranks = (
+        (ranks + rng.integers(n_frames, size=(n_tracks, 1))) % n_frames
+        if is_one_gap
+        else rng.permuted(ranks, axis=1)
+    )
+    return np.where((ranks < 0.3 * n_frames)[..., None], np.nan, tracks)
+
+
 def motion():
     """Hopkins 155, with the tracks shuffled."""
     if (folder := data_folder("motion")) is None:
         raise SystemExit("This needs motion/ in the folder that MODESEEK_DATA names.")
-    results = {}
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as known:
-            order = np.random.default_rng(0).permutation(len(known["labels"]))
-            tracks, truth = known["trajectories"][order], known["labels"][order]
-        taken = seconds(lambda t=tracks, n=truth.max(): ms.segment_motion(t, n), budget=0)  # noqa: B008
-        with warnings.catch_warnings(action="ignore"):
-            plain = ms.KernelFuzzyCMeans(truth.max()).fit_predict(tracks.reshape(len(tracks), -1))
-        errors = (
-            1 - matched_accuracy(truth, f) for f in (ms.segment_motion(tracks, truth.max()), plain)
-        )
-        results[path.stem] = (*errors, taken)
-    heading("Motions", "sequences", "wrong", "at worst", "Gaussian KFCM", "time")
-    for name, chosen in (
-        (f"all {len(results)}", list(results.values())),
-        ("cars10", [results["cars10"]]),
-    ):
-        ours, plain, taken = np.transpose(chosen)
-        row(
-            name,
-            f"{ours.mean():.2%}",
-            f"{ours.max():.1%}",
-            f"{plain.mean():.1%}",
-            duration(taken.mean()),
-        )
+    cases = {
+        "count given": ms.segment_motion,
+        "count found": lambda tracks, _: ms.segment_motion(tracks),
+        "30% missing in one stretch": lambda tracks, n: ms.segment_motion(
+            hide(tracks, is_one_gap=True), n
+        ),
+        "30% missing at random": lambda tracks, n: ms.segment_motion(
+            hide(tracks, is_one_gap=False), n
+        ),
+        "Gaussian KFCM": lambda tracks, n: ms.KernelFuzzyCMeans(n).fit_predict(
+            tracks.reshape(len(tracks), -1)
+        ),
+    }
+    heading("Motions", "case", "wrong", "at worst", "time")
+    for name, segment in cases.items():
+        errors, start = [], time.perf_counter()
+        for path in sorted(folder.glob("*.npz")):
+            with np.load(path) as known, warnings.catch_warnings(action="ignore"):
+                order = np.random.default_rng(0).permutation(len(known["labels"]))
+                tracks, truth = known["trajectories"][order], known["labels"][order]
+                errors.append(1 - matched_accuracy(truth, segment(tracks, truth.max())))
+        taken = (time.perf_counter() - start) / len(errors)
+        row(name, f"{np.mean(errors):.2%}", f"{max(errors):.1%}", duration(taken))

@@ -7,6 +7,7 @@ import sys
 
 import classes
 import corners
+import films
 import fuzzy
 import gpu
 import images
@@ -29,6 +30,7 @@ SUITES = {
         *(tables.automatic, tables.no_clusters, tables.modes),
         *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.contest, fuzzy.motion),
         *(classes.noise, classes.photographs, classes.brains, classes.pixels),
+        *(films.many_targets, films.still_camera, films.moving_camera),
         *(tracking.trackers, tracking.frame_size, tracking.windows),
         *(
             corners.image_calls,

@@ -169,3 +169,30 @@ NO_CLUSTERS = {
     "gamma": lambda rng, shape: rng.gamma(2, 2, shape),
     "Student's t": lambda rng, shape: 2 * rng.standard_t(3, shape),
 }
+
+
+def herd(paths, *, shape=(180, 240), tints=None, pan=0):
+    """Frames of like ellipses, their boxes and their labels. A path is the middle in each frame.
+
+    Later ones pass in front. The ground slides left by `pan` pixels a frame.
+    """
+    paths, random = np.asarray(paths, float), np.random.default_rng(0)
+    wide = (shape[0], shape[1] + pan * paths.shape[1], 3)
+    ground = ndimage.gaussian_filter(random.normal(size=wide), (2, 2, 0)) * 120 + (90, 130, 100)
+    coat = ndimage.gaussian_filter(random.normal(size=(32, 32, 3)), (2, 2, 0)) * 200
+    rows, columns = np.indices(shape) + 0.5
+    frames, labels = [], np.zeros((paths.shape[1], *shape), int)
+    for number, middles in enumerate(paths.swapaxes(0, 1)):
+        frame = ground[:, pan * number :][:, : shape[1]] + random.normal(0, 2, (*shape, 3))
+        for which, (x, y) in enumerate(middles):
+            across, down = (columns - x) / 24, (rows - y) / 32
+            inside = across**2 + down**2 < 0.25
+            cells = ((np.array([down, across])[:, inside] + 0.5) * 32).astype(int)
+            frame[inside] = coat[*cells] + (tints[which] if tints else (210, 70, 60))
+            labels[number][inside] = which + 1
+        frames.append(frame.clip(0, 255).astype(np.uint8))
+    return frames, np.dstack([paths - (12, 16), np.broadcast_to((24, 32), paths.shape)]), labels
+
+
+def line(start, stop, n_frames=60):
+    return np.linspace(start, stop, n_frames)

@@ -28,6 +28,7 @@ from .mixture import (
     GaussianMixture as GaussianMixture,
     HillDown as HillDown,
 )
+from .motion import moving_objects as moving_objects
 from .segmentation import (
     Outline as Outline,
     RegionHierarchy as RegionHierarchy,
@@ -40,6 +41,11 @@ from .segmentation import (
     region_outlines as region_outlines,
     split_touching as split_touching,
 )
-from .tracking import MeanShiftTracker as MeanShiftTracker, TrackState as TrackState, track as track
+from .tracking import (
+    MeanShiftTracker as MeanShiftTracker,
+    MultiTracker as MultiTracker,
+    TrackState as TrackState,
+    track as track,
+)
 
 __version__: str

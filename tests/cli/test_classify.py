@@ -101,10 +101,8 @@ def test_tracks_in_every_form(succeed, name, save):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda rows: rows.drop(index=20), "track 3 has a gap at frame 2"),
-        (lambda rows: rows.iloc[:-1], "track 49 has a gap at frame 5"),
         (lambda rows: rows.iloc[[*range(300), 7]], "track 1 already has"),
-        (lambda rows: rows.replace(TRACKS[0, 1, 0], np.nan), "line 3, column X (px): '' is a gap"),
+        (lambda rows: rows.replace({"Frame": {1: np.nan}}), "column Frame: '' is empty"),
         (lambda rows: rows.rename(columns={"Frame": "when"}), "must have the columns"),
         (lambda rows: rows.set_axis(list("abcd"), axis=1), "must have the columns"),
     ],

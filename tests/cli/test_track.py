@@ -107,7 +107,7 @@ def test_an_interrupt_leaves_the_rows_so_far():
         said = process.stderr.read()
     rows = pd.read_csv("t.partial.csv")
     assert f"interrupted; stopped after frame {len(rows) // 2 - 1} " in said
-    assert not rows.isna().any(axis=None)
+    assert not rows.drop(columns="speed").isna().any(axis=None)
     assert not [*Path().glob(".modeseek*"), *Path().glob("t.csv")]
 
 

@@ -27,9 +27,25 @@ def test_bad_tracks_are_named():
         ms.segment_motion(tracks, 3)
     with pytest.raises(ValueError, match=r"must be \(tracks, frames, 2\)"):
         ms.segment_motion(tracks[..., 0], 2)
-    tracks[4, 7:] = np.nan
-    with pytest.raises(ValueError, match=r"track 4 has a gap .* frame 7"):
+    tracks[:, 1:] = np.nan
+    with pytest.raises(ValueError, match="no track is seen in two frames"):
         ms.segment_motion(tracks, 2)
+
+
+@pytest.mark.parametrize("sizes", [[90], [80, 30], [60, 50, 35]])
+def test_the_count_is_found(sizes):
+    draws = [rigid_tracks(sizes, seed) for seed in range(8)]
+    assert np.mean([ms.segment_motion(tracks) == truth for tracks, truth in draws]) >= 0.95
+
+
+def test_tracks_may_start_end_and_have_gaps():
+    tracks, truth = rigid_tracks([80, 60, 40])
+    for track, start in zip(tracks, np.random.default_rng(0).integers(-3, 17, 180), strict=True):
+        track[max(start, 0) : start + 6] = np.nan
+    tracks[5, :-1] = np.nan
+    labels = ms.segment_motion(tracks, 3)
+    assert labels[5] == -1
+    assert (labels == truth).mean() >= 0.97
 
 
 def test_accuracy_on_public_sequences(public_data):

@@ -90,12 +90,15 @@ def test_size_shape_turn_and_speed_are_followed(pose):
 
 @pytest.mark.parametrize("shape", [(180, 240), (600, 1100)])
 @pytest.mark.parametrize("is_grey", [False, True])
-def test_a_target_is_found_again_anywhere(shape, is_grey):
+def test_a_target_is_found_again_wherever_it_could_have_got_to(shape, is_grey):
     far = (shape[1] - 40, shape[0] - 30, 36, 28, 0)
-    frames, truth = film([(40, 40, 36, 28, 0)] * 5 + [None] * 5 + [far] * 5, shape=shape)
-    states = ms.track([frame[..., 0] if is_grey else frame for frame in frames], truth[0])
+    frames, truth = film([(40, 40, 36, 28, 0)] * 5 + [None] + [far] * 5, shape=shape)
+    frames = [frame[..., 0] if is_grey else frame for frame in frames]
+    assert ms.track(frames, truth[0])[-1].lost
+    frames, truth = frames[:5] + frames[5:6] * (shape[1] // 12) + frames[6:], truth[[0, -1]]
+    states = ms.track(frames, truth[0])
     assert [state.lost for state in states[:10]] == [False] * 5 + [True] * 5
-    assert overlaps(truth, states)[-1] > 0.85
+    assert overlaps(truth[1:], states[-1:])[0] > 0.85
 
 
 def test_a_target_that_walks_out_is_lost_and_one_behind_a_wall_comes_out():
@@ -138,7 +141,7 @@ def test_a_plain_target_comes_out_of_hiding_at_its_full_size():
 
 
 def test_a_target_that_returns_larger_is_found():
-    frames, truth = film([(40, 40, 30, 24, 0)] * 5 + [None] * 5 + [(170, 120, 48, 38, 0)] * 10)
+    frames, truth = film([(40, 40, 30, 24, 0)] * 5 + [None] * 15 + [(170, 120, 48, 38, 0)] * 10)
     assert overlaps(truth, ms.track(frames, truth[0]))[-1] > 0.8
 
 

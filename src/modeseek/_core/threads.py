@@ -4,14 +4,17 @@ Numba's ``prange`` kills forked children or aborts under concurrent callers, dep
 threading layer, and a long-lived pool hangs after a fork. A pool made for each call does neither.
 """
 
+import contextvars
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from numbers import Integral
-from typing import Any
+from queue import Empty, Queue
+from typing import Any, TypeVar
 
 from modeseek._core.checks import OptionError
 from modeseek._core.docs import documented
@@ -20,6 +23,9 @@ from modeseek._core.docs import documented
 _SHORTEST_CHUNK = 200_000
 _LONGEST_CHUNK = 50_000_000  # so that Ctrl-C is answered promptly
 _CHUNKS_PER_THREAD = 16  # so that uneven chunks even out
+_READ_AHEAD = 4  # items
+
+Item = TypeVar("Item")
 
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
 _is_shared = ContextVar("is_shared", default=False)
@@ -131,3 +137,43 @@ def run_together(*calls: Callable[[], Any], n_jobs: int | None) -> list[Any]:
 
     run_chunks(call, len(calls), item_cost=2 * _LONGEST_CHUNK, n_jobs=n_jobs)
     return results
+
+
+def read_ahead(
+    items: Iterator[Item], n_jobs: int | None = None, *, patience: float | None = None
+) -> Iterator[Item]:
+    """The same items, made on another thread while the caller works on the last.
+
+    With `patience`, to wait longer than so many seconds for one is a ``TimeoutError``.
+    """
+    if patience is None and count_threads(n_jobs) == 1:
+        yield from items
+        return
+    made: Queue[tuple[Any, BaseException | None]] = Queue(_READ_AHEAD)
+    is_stopped = threading.Event()
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put((item, None))
+                if is_stopped.is_set():
+                    return
+            made.put((None, StopIteration()))
+        except BaseException as error:
+            made.put((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=[make], daemon=True).start()
+    try:
+        while True:
+            item, error = made.get(timeout=patience)
+            if isinstance(error, StopIteration):
+                return
+            if error:
+                raise error
+            yield item
+    except Empty:
+        raise TimeoutError from None
+    finally:
+        is_stopped.set()
+        while not made.empty():  # so that the thread is not left waiting for room
+            made.get()

@@ -16,12 +16,13 @@ def gaussian_blur(grid: NDArray[float32], sigma: float, like: Raster) -> Array:
     """Blur the valid pixels of a grid, or a stack of grids, laid out `like` a raster."""
     sigmas = sigma / like.steps
     if like.valid.all():
-        return _blur_axes(grid, sigmas)
-    weights = _blur_axes(like.valid.astype(float32), sigmas)
-    return _blur_axes(np.where(like.valid, grid, float32(0)), sigmas) / np.maximum(weights, 1e-20)
+        return blur_axes(grid, sigmas)
+    weights = blur_axes(like.valid.astype(float32), sigmas)
+    return blur_axes(np.where(like.valid, grid, float32(0)), sigmas) / np.maximum(weights, 1e-20)
 
 
-def _blur_axes(grid: Array, sigmas: Array) -> Array:
+def blur_axes(grid: Array, sigmas: Array) -> Array:
+    """Blur the last three axes, each by its own deviation in pixels."""
     grid = np.ascontiguousarray(grid)
     for axis, (size, sigma) in enumerate(zip(grid.shape[-3:], sigmas, strict=True), -3):
         taps = np.exp(-0.5 * (np.arange(min(int(_REACH * sigma + 0.5) + 1, size)) / sigma) ** 2)

@@ -141,3 +141,23 @@ class Running:
 
     scheduler: str | None = None
     resume: bool = False
+
+
+@Parameter(name="*", group="Frames")
+@dataclass(frozen=True, kw_only=True)
+class Frames:
+    """Which frames to read.
+
+    Parameters
+    ----------
+    start
+        The first frame, counted from 0. A --box is drawn on it.
+    end
+        The last frame.
+    fps
+        Frames a second, for the times. If not given, a video's own, or 30 for pictures.
+    """
+
+    start: int | None = None
+    end: int | None = None
+    fps: float | None = None

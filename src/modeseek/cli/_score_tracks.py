@@ -18,16 +18,19 @@ _SAME_TARGET = 0.3  # the least intersection over union of a drawn box with the 
 def score_tracks(
     track: Path, truths: list[Path], output: Path | None, **reading: Any
 ) -> dict[str, float]:
-    """The mean scores over the targets, each of which has its own truth."""
+    """The mean scores over the targets, each of which has its own truth, and those of them all."""
     with Drafts(Protected([track, *truths])) as drafts:
         draft = output and drafts.open(output, TABLE_SUFFIXES[:-1])
         tracked, *true = (ms.io.read_boxes(path, **reading) for path in (track, *truths))
         for path, boxes in zip(truths, true, strict=True):
             _check_numbering({track: tracked, path: boxes})
+        together = _score_together(true[0], tracked) if len(true) == 1 else {}
         found = _split(tracked)
         wanted = [(p, one) for p, boxes in zip(truths, true, strict=True) for one in _split(boxes)]
         if len(truths) == 1 < len(wanted):
-            wanted = _choose_truths(wanted, track, found)
+            wanted = _choose_truths(wanted, track, found, is_optional=bool(together) and not draft)
+        if together and not draft and len(found) != len(wanted):
+            return together
         if len(found) != len(wanted):
             raise ValueError(
                 f"{track} has {count(len(found), 'target')} but the truth has {len(wanted)}; "
@@ -40,7 +43,18 @@ def score_tracks(
         }
         if draft:
             ms.io.write_table(draft, {"target": np.arange(1, len(pairs) + 1), **scores})
-    return {name: float(values.mean()) for name, values in scores.items()}
+    return {name: float(values.mean()) for name, values in scores.items()} | together
+
+
+def _score_together(truth: Boxes, found: Boxes) -> dict[str, float]:
+    """MOTA and IDF1, if both files number their frames and targets."""
+    tables = []
+    for one in (truth, found):
+        if one.frames is None or one.targets is None:
+            return {}
+        rows = np.column_stack([one.frames, one.targets, one.boxes])
+        tables.append(rows if one.is_lost is None else rows[~one.is_lost])
+    return {"mota": ms.metrics.mota(*tables), "idf1": ms.metrics.idf1(*tables)}
 
 
 def _check_numbering(files: dict[Path, Boxes]) -> None:
@@ -59,7 +73,7 @@ def _check_numbering(files: dict[Path, Boxes]) -> None:
 
 
 def _choose_truths(
-    truths: list[tuple[Path, Boxes]], track: Path, found: list[Boxes]
+    truths: list[tuple[Path, Boxes]], track: Path, found: list[Boxes], *, is_optional: bool
 ) -> list[tuple[Path, Boxes]]:
     """Of the many targets in one file, those on which the track's own start."""
 
@@ -74,6 +88,8 @@ def _choose_truths(
     best = overlaps.argmax(axis=1)
     if overlaps.max(axis=1).min() > _SAME_TARGET:
         return [truths[number] for number in best]
+    if is_optional:
+        return []
     if len(truths) > len(found):
         target = overlaps.max(axis=1).argmin() + 1
         raise ValueError(f"target {target} of {track} starts on none of the truth's {len(truths)}")

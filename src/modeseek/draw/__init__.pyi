@@ -11,4 +11,4 @@ from ._regions import (
     mean_colors as mean_colors,
     random_colors as random_colors,
 )
-from ._targets import targets as targets
+from ._targets import objects as objects, paths as paths, targets as targets

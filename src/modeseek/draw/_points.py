@@ -150,8 +150,9 @@ def plot_trajectories(
     axes.add_collection(
         LineCollection(list(tracks), colors=color_labels(labels), linewidths=0.7, alpha=0.6)
     )
+    firsts = tracks[np.arange(len(tracks)), np.isfinite(tracks[..., 0]).argmax(axis=1)]
     for label in np.unique(labels):
-        starts, colour = tracks[labels == label, 0], color_labels(label[None])
+        starts, colour = firsts[labels == label], color_labels(label[None])
         name = f"{label}: {len(starts):,} tracks"
         axes.scatter(
             *starts.T, s=20, c=colour, edgecolors="white", linewidths=0.5, zorder=3, label=name

@@ -1,5 +1,7 @@
 """Sorting feature tracks by the rigid motion that they follow."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
@@ -9,6 +11,7 @@ from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_count, check_track_count
 from modeseek._core.docs import documented
 from modeseek._estimator.cmeans import Form, Solver
+from modeseek.fuzzy._gaps import fill_gaps
 from modeseek.fuzzy._spectral import cluster_vectors, decompose, unit_rows
 from modeseek.fuzzy._tangents import find_neighbours
 
@@ -27,26 +30,33 @@ _GAP = 0.2  # between the two, as a share of the clip
 _N_MAPS = 200  # for each pair
 _N_NEAREST = 40  # tracks from which a map's three are drawn
 _N_PREFERRED = 20  # maps that fit a track best
+_MOST_FOUND = 6  # motions, when their count is not given
+_RANKS = range(3, 17)  # that are tried then
+# The log odds that one more motion is real: from the log of its gain in fit, and of its eigengap.
+_PER_GAIN, _PER_GAP, _ODDS = 2.46, -2.04, -14.92
+_MOST_GAIN = 4.0  # in that log
 _SOLVER = Solver(Form(2.0), max_iter=300, tol=1e-5, n_jobs=1)
 
 
 @documented()
-def segment_motion(trajectories: ArrayLike, n_motions: int, *, random_state: int = 0) -> Array:
+def segment_motion(
+    trajectories: ArrayLike, n_motions: int | None = None, *, random_state: int = 0
+) -> Array:
     """Label each track by the rigid body that it is on, the background being one.
 
     Parameters
     ----------
     trajectories : (tracks, frames, 2) array
-        The x and y of each feature in every frame, in any unit.
+        The x and y of each feature, in any unit, and NaN in frames where it is not seen.
     n_motions : int
-        The number of rigid motions, counting the background's.
+        The number of rigid motions, counting the background's. By default it is found, up to 6.
     random_state : int
         Seeds the motions that are tried.
 
     Returns
     -------
     labels : array
-        From 0, the motion with the most tracks first.
+        From 0, the motion with the most tracks first. A track seen in under two frames gets -1.
 
     References
     ----------
@@ -59,24 +69,35 @@ def segment_motion(trajectories: ArrayLike, n_motions: int, *, random_state: int
     >>> np.bincount(segment_motion(starts + speeds * np.arange(9)[:, None], 2))
     array([30, 20])
     """
-    tracks = _normalise(_check(trajectories, n_motions))
-    if n_motions == 1:
-        return np.zeros(len(tracks), np.intp)
+    tracks = _check(trajectories)
     random = np.random.default_rng(check_count("random_state", random_state, least=0))
+    labels, is_usable = np.full(len(tracks), -1), np.isfinite(tracks[..., 0]).sum(axis=1) > 1
+    most = _check_count(n_motions, tracks[is_usable])
+    # NumPy and SciPy each have a pool of threads, which on small matrices only hinder each other.
+    with threadpool_limits(1):
+        tracks = _normalise(tracks[is_usable])
+        labels[is_usable] = _segment(fill_gaps(tracks), n_motions, most, random) if most > 1 else 0
+    return labels
+
+
+def _segment(tracks: Array, n_motions: int | None, most: int, random: np.random.Generator) -> Array:
     rows = tracks.reshape(len(tracks), -1)
     # Sorted first, so that the order of the tracks changes nothing.
     picked = random.permutation(np.lexsort(rows.T[::-1]))[:_MAX_LANDMARKS]
-    # NumPy and SciPy each have a pool of threads, which on small matrices only hinder each other.
-    with threadpool_limits(1):
-        found = _cluster(tracks[picked], n_motions, random)
+    affinities = _Affinities(tracks[picked], random)
+    found = (
+        _cluster(affinities, n_motions, random)
+        if n_motions
+        else _cluster_any(affinities, most, random)
+    )
     labels = np.empty(len(rows), np.intp)
     if len(picked) < len(rows):
-        labels[:] = _extend(rows, rows[picked], found, n_motions)
+        labels[:] = _extend(rows, rows[picked], found, found.max() + 1)
     labels[picked] = found
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
-def _check(trajectories: ArrayLike, n_motions: int) -> Array:
+def _check(trajectories: ArrayLike) -> Array:
     tracks = np.asarray(trajectories)
     if tracks.ndim != 3 or tracks.shape[2] != 2 or tracks.shape[1] < 2:
         raise ValueError(
@@ -84,42 +105,84 @@ def _check(trajectories: ArrayLike, n_motions: int) -> Array:
         )
     check_track_count(*tracks.shape[:2])
     tracks = tracks.astype(np.float64, copy=False)
-    is_gap = np.asarray(~np.isfinite(tracks).all(axis=2))
-    if is_gap.any():
-        track, frame = np.argwhere(is_gap)[0]
-        raise ValueError(
-            f"track {track} has a gap (NaN) in frame {frame}, counting from 0, and "
-            f"{is_gap.any(axis=1).sum()} have gaps in all; every track must be in every frame"
-        )
+    return np.where(np.isfinite(tracks).all(axis=2, keepdims=True), tracks, np.nan)
+
+
+def _check_count(n_motions: int | None, tracks: Array) -> int:
+    """The most motions to look for."""
+    if not len(tracks):
+        raise ValueError("no track is seen in two frames")
+    n_distinct = len(
+        np.unique(np.c_[np.nanmean(tracks, axis=1), np.nanmax(tracks, axis=1)], axis=0)
+    )
+    if n_motions is None:
+        return min(n_distinct // _LEAST_TRACKS, _MOST_FOUND)
     if check_count("n_motions", n_motions) > MAX_MOTIONS:
         raise OptionError(f"n_motions is {n_motions}; the limit is {MAX_MOTIONS}")
-    n_distinct = len(np.unique(tracks[:, [0, tracks.shape[1] // 2, -1]], axis=0))
     if n_distinct < _LEAST_TRACKS * n_motions:
         raise OptionError(
             f"n_motions is {n_motions}, but each needs {_LEAST_TRACKS} distinct tracks "
             f"and there are {n_distinct}"
         )
-    return tracks
+    return n_motions
 
 
 def _normalise(tracks: Array) -> Array:
     """From -1 to 1 on each axis, in no more frames than are needed."""
-    tracks = tracks[:, :: -(-tracks.shape[1] // _MAX_FRAMES)]
-    low, high = tracks.min(axis=(0, 1)), tracks.max(axis=(0, 1))
-    return (2 * tracks - low - high) / np.where(high > low, high - low, 1)
+    tracks = tracks[:, np.isfinite(tracks).any(axis=(0, 2))]
+    fewer = tracks[:, :: -(-tracks.shape[1] // _MAX_FRAMES)].copy()
+    # A track that lies wholly between the frames that are kept stands in the nearest.
+    for lost in np.flatnonzero(np.isnan(fewer).all(axis=(1, 2))):
+        frame = int(np.isfinite(tracks[lost, :, 0]).argmax())
+        fewer[lost, frame * fewer.shape[1] // tracks.shape[1]] = tracks[lost, frame]
+    low, high = np.nanmin(fewer, axis=(0, 1)), np.nanmax(fewer, axis=(0, 1))
+    return (2 * fewer - low - high) / np.where(high > low, high - low, 1)
 
 
-def _cluster(tracks: Array, n_motions: int, random: np.random.Generator) -> Array:
+class _Affinities:
+    """The shape interaction matrix at any rank, times the tracks' agreement on affine maps."""
+
+    def __init__(self, tracks: Array, random: np.random.Generator) -> None:
+        self.rows, self._agreement = (
+            tracks.reshape(len(tracks), -1),
+            _compare_preferences(tracks, random) ** 2,
+        )
+        np.fill_diagonal(self._agreement, 0)
+        homogeneous = np.dstack([tracks, np.ones(tracks.shape[:2])]).reshape(len(tracks), -1)
+        self._vectors, strengths, _ = np.linalg.svd(homogeneous, full_matrices=False)
+        self.most_rank = int(np.count_nonzero(strengths > 1e-9 * strengths[0]))
+
+    def at(self, rank: int) -> Array:
+        shapes = unit_rows(self._vectors[:, :rank])
+        return np.maximum(shapes @ shapes.T, 0) ** _SHAPE_POWER * self._agreement
+
+
+def _cluster_any(affinities: _Affinities, most: int, random: np.random.Generator) -> Array:
+    """Each motion must be nearly cut off from the rest at some rank, and improve the fit."""
+    rows, ranks = affinities.rows, {min(rank, affinities.most_rank) for rank in _RANKS}
+    gaps = 1 - np.max([decompose(affinities.at(rank), most, slack=0)[0] for rank in ranks], axis=0)
+    best = labels = np.zeros(len(rows), np.intp)
+    misfit, odds, best_odds = _measure_misfits(rows, rows, labels, 1).mean() + 1e-12, 0.0, 0.0
+    for count in range(2, most + 1):
+        odds += _ODDS + _PER_GAP * math.log(max(gaps[count - 1], 0) + 2e-4)
+        if odds + _PER_GAIN * _MOST_GAIN < best_odds - 3:
+            break
+        labels, before = _cluster(affinities, count, random), misfit
+        misfit = np.choose(labels, _measure_misfits(rows, rows, labels, count)).mean() + 1e-12
+        odds += _PER_GAIN * np.clip(math.log(before / misfit), 0, _MOST_GAIN)
+        if odds > best_odds and before > 1e-10:
+            best, best_odds = labels, odds
+    return best
+
+
+def _cluster(affinities: _Affinities, n_motions: int, random: np.random.Generator) -> Array:
     """Try each rank of the shape interaction matrix, and keep the cleanest, best-fitting cut."""
-    rows, agreement = tracks.reshape(len(tracks), -1), _compare_preferences(tracks, random) ** 2
-    np.fill_diagonal(agreement, 0)
-    homogeneous = np.dstack([tracks, np.ones(tracks.shape[:2])]).reshape(len(tracks), -1)
-    vectors, strengths, _ = np.linalg.svd(homogeneous, full_matrices=False)
-    vectors = vectors[:, strengths > 1e-9 * strengths[0]]
+    rows = affinities.rows
     results = []
-    for rank in sorted({min(r, vectors.shape[1]) for r in range(n_motions + 1, 4 * n_motions + 1)}):
-        shapes = unit_rows(vectors[:, :rank])
-        affinity = np.maximum(shapes @ shapes.T, 0) ** _SHAPE_POWER * agreement
+    for rank in sorted(
+        {min(r, affinities.most_rank) for r in range(n_motions + 1, 4 * n_motions + 1)}
+    ):
+        affinity = affinities.at(rank)
         values, embedding = decompose(affinity, n_motions + 1, slack=0)
         labels = cluster_vectors(_SOLVER, embedding[:, :n_motions], random)[0]
         members = np.eye(n_motions)[labels]

@@ -15,9 +15,11 @@ from .images import (
 )
 from .tables import (
     Boxes as Boxes,
+    Start as Start,
     Table as Table,
     Trajectories as Trajectories,
     read_boxes as read_boxes,
+    read_starts as read_starts,
     read_table as read_table,
     read_trajectories as read_trajectories,
     write_table as write_table,

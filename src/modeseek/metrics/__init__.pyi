@@ -9,6 +9,7 @@ from ._boxes import (
     center_precision as center_precision,
     success_auc as success_auc,
 )
+from ._identities import idf1 as idf1, mota as mota
 from ._partitions import (
     adjusted_rand_index as adjusted_rand_index,
     count_error as count_error,

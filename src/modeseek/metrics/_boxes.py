@@ -28,11 +28,15 @@ def box_overlaps(truth: ArrayLike, boxes: ArrayLike) -> Array:
     array
         From 0 to 1, for each frame that has a true box.
     """
-    truth, boxes = _pair(truth, boxes)
-    starts = np.maximum(truth[:, :2], boxes[:, :2])
-    ends = np.minimum(truth[:, :2] + truth[:, 2:], boxes[:, :2] + boxes[:, 2:])
-    shared = np.maximum(ends - starts, 0).prod(axis=1)
-    union = truth[:, 2:].prod(axis=1) + np.abs(boxes[:, 2:].prod(axis=1)) - shared
+    return measure_overlaps(*_pair(truth, boxes))
+
+
+def measure_overlaps(truth: Array, boxes: Array) -> Array:
+    """Of boxes along the last axis of arrays that broadcast."""
+    starts = np.maximum(truth[..., :2], boxes[..., :2])
+    ends = np.minimum(truth[..., :2] + truth[..., 2:], boxes[..., :2] + boxes[..., 2:])
+    shared = np.maximum(ends - starts, 0).prod(axis=-1)
+    union = truth[..., 2:].prod(axis=-1) + np.abs(boxes[..., 2:].prod(axis=-1)) - shared
     return np.minimum(np.nan_to_num(shared / union), 1)
 
 

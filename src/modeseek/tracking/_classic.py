@@ -1,6 +1,7 @@
 """Comaniciu, Ramesh and Meer's kernel tracker: a fixed ellipse climbs to the likest colours."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class ClassicTracker:
     def likelihoods(self) -> Array:
         return self._target.likelihoods
 
-    def update(self, frame: Frame) -> TrackState:
+    def update(self, frame: Frame, _others: Sequence[complex]) -> TrackState:
         x, y, likeness = _climb(self._crop(frame), self._ellipse, self._target, self._sums)
         self._ellipse = Ellipse(x, y, *self._ellipse[2:])
         self.state = self._pose.at(x, y).report(likeness, lost=likeness < LEAST_LIKENESS)

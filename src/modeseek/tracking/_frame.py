@@ -4,10 +4,9 @@ import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from modeseek._compile.jit import helper, index
-from modeseek._core.arrays import Array, check_size
+from modeseek._core.arrays import Array
 from modeseek._core.checks import check_magnitude
 
 Colour: TypeAlias = tuple[Any, Any, Any]
@@ -58,18 +57,6 @@ def span(middle: float, reach: float, length: int) -> tuple[int, int]:
     """The indices within reach of `middle` on an axis, of which there is at least one."""
     start = min(max(math.floor(middle - reach), 0), length - 1)
     return start, max(min(math.ceil(middle + reach) + 1, length), start + 1)
-
-
-def as_pixels(frame: ArrayLike) -> Array:
-    """A frame as (rows, columns, bands), without copying it."""
-    pixels = np.asarray(frame)
-    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.dtype.kind not in "buif":
-        raise ValueError(f"a frame must be an array of real numbers, not of {pixels.dtype}")
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
-        raise ValueError(f"a frame must be grey, RGB or RGBA, but its shape is {np.shape(frame)}")
-    check_size(pixels.shape[:2], 1)
-    return pixels
 
 
 def first_frame(pixels: Array, x: float, y: float, width: float, height: float) -> Frame:

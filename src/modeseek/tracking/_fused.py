@@ -1,7 +1,8 @@
 """The default tracker: when to trust what it sees, when to learn, and when to search."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from modeseek._core.arrays import Array
@@ -9,6 +10,7 @@ from modeseek.tracking._colours import ColourModel
 from modeseek.tracking._features import describe_window
 from modeseek.tracking._frame import Frame
 from modeseek.tracking._kalman import Kalman
+from modeseek.tracking._look_alikes import SAME, LookAlikes, is_taken
 from modeseek.tracking._sampling import Grid
 from modeseek.tracking._search import Search
 from modeseek.tracking._shape import ShapeModel
@@ -20,6 +22,12 @@ from modeseek.tracking._template import TAPER, Template
 _KEPT = 0.45  # the score needed to keep a target
 _RESUMED = 0.55  # to take it back where it was expected
 _FOUND = 0.7  # and anywhere else
+_RIVAL = 0.8  # for a second mode in the window to be a look-alike
+_LEAP = 2.5  # sizes that a target can move in one frame,
+_SPRINT = 0.4  # and in each further one, beyond its usual speed
+_LEAST_INSIDE = 0.5  # the share of a target in the frame, under which it is lost
+_INSIDE = 0.8  # and under which a lost one has left
+_NEAR_EDGE = 1.5  # lengths from the edge, within which it is coming in
 _FAMILIAR = 0.9  # above this score the target looks as it usually does
 _UPDATE_INTERVAL = 3  # frames between updates of such a target's model, which saves time
 _CONFIDENCE_RATE = 0.05  # of the running confidence, in each frame
@@ -80,8 +88,10 @@ class FusedTracker:
         self._template = Template(pose.width / pose.height)
         self._template.learn(self._describe(frame, pose)[1], is_first=True)
         self._fusion = Fusion(TAPER.shape, self._template.cells)
+        self._speed = 0.0  # in pixels a frame, lately
         self._searches: dict[float, Search] = {}
         self._emerging_until = 0
+        self._look_alikes, self._last_frame, self._has_left = LookAlikes(), frame, False
         self._n_searches, self._recent = 0, deque([pose], _MEMORY)
         self._n_sightings, self._confidence = 0, RunningConfidence(self._find_peak(frame, pose)[1])
         self.state = pose.report(1.0, lost=False, first=self._orientation)
@@ -90,29 +100,62 @@ class FusedTracker:
     def likelihoods(self) -> Array:
         return self._colours.likelihoods
 
-    def update(self, frame: Frame) -> TrackState:
+    def update(self, frame: Frame, others: Sequence[complex]) -> TrackState:
         expected = _within(frame, self._pose, *self._motion.predict())
-        best = self._look(frame, expected)
-        if best.score >= (_RESUMED if self.state.lost else _KEPT):
+        alikes = self._look_alikes.predict()
+        best = self._look_near(frame, expected, [*others, *alikes])
+        is_inside = _share_inside(frame, best.pose) > _LEAST_INSIDE
+        if (
+            best.score >= (_FOUND if self._has_left else _RESUMED if self.state.lost else _KEPT)
+            and is_inside
+        ):
             self._motion.correct(best.pose.x, best.pose.y)
-        elif (found := self._look_everywhere(frame)).score >= _FOUND:
+        elif found := self._look_everywhere(frame, expected, others, alikes):
             best, self._motion = found, Kalman(found.pose.x, found.pose.y)
         else:
             self._motion.coast()
-            self.state = expected.report(best.score, lost=True, first=self._orientation)
+            self.state = expected.report(
+                min(best.score, _KEPT) / 2, lost=True, first=self._orientation
+            )
             return self.state
-        self._learn(frame, best)
+        self._learn(
+            frame,
+            best,
+            is_crowded=any(
+                abs(best.pose.place - other) < self._pose.size * SAME for other in others
+            ),
+        )
         self.state = self._pose.report(best.score, lost=False, first=self._orientation)
         return self.state
 
-    def _learn(self, frame: Frame, sighting: Sighting) -> None:
+    def _look_near(self, frame: Frame, expected: Pose, others: list[complex]) -> Sighting:
+        """The best of the window's modes that is no other thing's. The rest may be look-alikes."""
+        grid, features, likely = self._describe(frame, expected)
+        best = None
+        for peak in islice(self._fusion.find_peaks(self._template.respond(features), likely), 2):
+            seen = self._sight(frame, expected, grid, peak)
+            if best is None and not is_taken(
+                seen.pose.place, expected.place, others, expected.size
+            ):
+                best = seen
+            elif seen.score > _RIVAL:
+                self._look_alikes.note(seen.pose.place, expected.size)
+        return best or seen._replace(score=0.0)
+
+    def _learn(self, frame: Frame, sighting: Sighting, *, is_crowded: bool) -> None:
+        self._last_frame, self._has_left = frame, False
         if self._n_searches >= _PATIENCE and sighting.pose.width == self._pose.width:
             self._emerging_until = self._n_sightings + _EMERGING
         is_emerging = self._n_sightings < self._emerging_until
-        self._pose = sighting.pose if is_emerging else self._shape.refit(frame, sighting.pose)
+        self._pose = (
+            sighting.pose if is_emerging or is_crowded else self._shape.refit(frame, sighting.pose)
+        )
+        self._speed = abs(self._pose.place - self._recent[0].place) / len(self._recent)
         self._recent.append(self._pose)
         self._n_sightings += 1
-        if self._n_sightings % _UPDATE_INTERVAL == 0 or sighting.score < _FAMILIAR:
+        if not is_crowded and (
+            self._n_sightings % _UPDATE_INTERVAL == 0 or sighting.score < _FAMILIAR
+        ):
             is_occluded = self._confidence.is_partly_occluded(sighting.peak)
             self._colours.learn(frame, self._pose, _COLOUR_RATE, is_occluded=is_occluded)
             self._template.learn(self._describe(frame, self._pose)[1])
@@ -120,7 +163,9 @@ class FusedTracker:
         self._searches, self._n_searches = {}, 0
 
     def _look(self, frame: Frame, pose: Pose) -> Sighting:
-        grid, peak = self._find_peak(frame, pose)
+        return self._sight(frame, pose, *self._find_peak(frame, pose))
+
+    def _sight(self, frame: Frame, pose: Pose, grid: Grid, peak: Peak) -> Sighting:
         place = _within(frame, pose, *grid.locate(peak.across, peak.down))
         return Sighting(self._confidence.score(peak), place, peak)
 
@@ -128,14 +173,51 @@ class FusedTracker:
         grid, features, likely = self._describe(frame, pose)
         return grid, next(self._fusion.find_peaks(self._template.respond(features), likely))
 
-    def _look_everywhere(self, frame: Frame) -> Sighting:
+    def _look_everywhere(
+        self, frame: Frame, expected: Pose, others: Sequence[complex], alikes: list[complex]
+    ) -> Sighting | None:
+        """The best match in the frame that the target could be. Other matches are look-alikes."""
         self._n_searches += 1
+        self._has_left |= _share_inside(frame, expected) < _INSIDE
         if self._n_searches == _PATIENCE:
             self._restore_size()
         sizes = [1.0]
         if self._n_searches > _PATIENCE:
             sizes.append(_OTHER_SIZES[self._n_searches % len(_OTHER_SIZES)])
-        return max(sighting for size in sizes for sighting in self._search(frame, size))
+        taken, size = list(others), self._pose.size
+        for place in alikes:
+            seen = self._look(frame, _within(frame, self._pose, place.real, place.imag))
+            if seen.score > _RESUMED:
+                self._look_alikes.note(seen.pose.place, size)
+            taken.append(seen.pose.place if seen.score > _RESUMED else place)
+        for seen in sorted(
+            (s for scale in sizes for s in self._search(frame, scale)), reverse=True
+        ):
+            if seen.score < _RESUMED or is_taken(seen.pose.place, expected.place, taken, size):
+                continue
+            if not self._could_be(frame, seen.pose):
+                self._look_alikes.note(seen.pose.place, size)
+            elif seen.score >= _FOUND:
+                return seen
+        return None
+
+    def _could_be(self, frame: Frame, pose: Pose) -> bool:
+        """Whether the target could have got there, and nothing like it was there already."""
+        last, (height, width) = self._pose, frame.pixels.shape[:2]
+        if self._has_left:
+            room = min(pose.x, pose.y, width - pose.x, height - pose.y)
+            if (
+                room > _NEAR_EDGE * max(pose.width, pose.height)
+                or _share_inside(frame, pose) < _INSIDE
+            ):
+                return False
+        if (
+            abs(pose.place - last.place)
+            > last.size * (_LEAP + _SPRINT * self._n_searches) + self._n_searches * self._speed
+        ):
+            return False
+        before = self._look(self._last_frame, pose)
+        return before.score < _FOUND or abs(before.pose.place - last.place) < SAME * last.size
 
     def _restore_size(self) -> None:
         """A target that shrank just before it vanished was sliding out of sight."""
@@ -154,6 +236,14 @@ class FusedTracker:
     def _describe(self, frame: Frame, pose: Pose) -> tuple[Grid, Array, Array]:
         grid = Grid.over(pose, *self._template.cells)
         return grid, *describe_window(frame, grid, TAPER, self.likelihoods)
+
+
+def _share_inside(frame: Frame, pose: Pose) -> float:
+    """How much of a target's box is in the frame."""
+    share = 1.0
+    for middle, side, length in zip(pose[:2], pose[2:4], frame.pixels.shape[1::-1], strict=True):
+        share *= (min(middle + side / 2, length) - max(middle - side / 2, 0)) / min(side, length)
+    return share
 
 
 def _within(frame: Frame, pose: Pose, x: float, y: float) -> Pose:

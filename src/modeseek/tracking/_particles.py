@@ -1,5 +1,7 @@
 """A colour particle filter: many guesses of place, velocity and scale, weighed by likeness."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from modeseek._compile.jit import kernel
@@ -48,7 +50,7 @@ class ParticleTracker:
     def likelihoods(self) -> Array:
         return self._parts[0].likelihoods
 
-    def update(self, frame: Frame) -> TrackState:
+    def update(self, frame: Frame, _others: Sequence[complex]) -> TrackState:
         self._move(frame)
         likeness = self._measure(frame, self._particles, _SAMPLES)
         self._weights *= np.exp(_SHARPNESS * (likeness - likeness.max()))

@@ -1,6 +1,7 @@
 """Where a target is: the ellipse that a tracker moves, and the state that it reports."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 Box: TypeAlias = tuple[float, float, float, float]
@@ -44,6 +45,14 @@ class Pose(NamedTuple):
     height: float
     turn: float = 0.0
 
+    @property
+    def place(self) -> complex:
+        return complex(self.x, self.y)
+
+    @property
+    def size(self) -> float:
+        return math.sqrt(self.width * self.height)
+
     def at(self, x: float, y: float) -> "Pose":
         return Pose(x, y, self.width, self.height, self.turn)
 
@@ -71,3 +80,17 @@ class Orientation(NamedTuple):
     def of(pose: Pose, slant: float) -> "Orientation":
         across = 2 * slant * pose.width * pose.height
         return Orientation(slant, math.atan2(across, pose.width**2 - pose.height**2) / 2)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    shared = 1.0
+    for axis in range(2):
+        end = min(first[axis] + first[axis + 2], second[axis] + second[axis + 2])
+        shared *= max(end - max(first[axis], second[axis]), 0)
+    return shared / (first[2] * first[3] + second[2] * second[3] - shared)
+
+
+def by_number(states: Sequence[TrackState] | Mapping[int, TrackState]) -> Mapping[int, TrackState]:
+    """States by their targets' numbers, which in a sequence count from 1."""
+    return states if isinstance(states, Mapping) else dict(enumerate(states, 1))

@@ -23,6 +23,8 @@ _MOST_ELONGATED = 6  # the aspect at which a target still fits the window
 _PEAK_WIDTH = _TARGET / 16
 _FIRST_INERTIA = 1.0  # resistance to change, as a multiple of a channel's power
 _INERTIA = 30.0  # the same after the first frame
+_LASTING_RATE = 0.01  # at which the lasting filter follows the adapting one
+_LASTING_SHARE = 0.3  # of the response
 _FIRST_UPDATES = 4  # on the first frame
 
 
@@ -32,7 +34,7 @@ def cover(n_cells: int, middle: float | Array, size: float) -> Array:
 
 
 class Template:
-    """The filter, as spectra. `cells` is the target's width and height in the window."""
+    """An adapting filter and a lasting one, as spectra. `cells` is the target's size."""
 
     def __init__(self, aspect: float) -> None:
         stretch = math.sqrt(min(max(aspect, 1 / _MOST_ELONGATED), _MOST_ELONGATED))
@@ -55,14 +57,19 @@ class Template:
             weights = fft.irfft2(self._spectra, overwrite_x=True)
             weights *= self._support
             self._spectra = fft.rfft2(weights)
+        if is_first:
+            self._lasting = self._spectra.copy()
+        else:
+            self._lasting += np.float32(_LASTING_RATE) * (self._spectra - self._lasting)
+        self._both = self._spectra + np.float32(_LASTING_SHARE) * (self._lasting - self._spectra)
 
     def respond(self, features: Array) -> Array:
         """How like the target a window is at each cell, where 1 is a perfect match."""
-        return respond_widely(self._spectra, features)
+        return respond_widely(self._both, features)
 
     def enlarge(self, shape: tuple[int, int]) -> Array:
         """The spectra for windows of another shape, which `respond_widely` takes."""
-        weights = fft.fftshift(fft.irfft2(self._spectra), axes=(1, 2))
+        weights = fft.fftshift(fft.irfft2(self._both), axes=(1, 2))
         weights = np.pad(weights, [(0, 0), (0, shape[0] - WINDOW), (0, shape[1] - WINDOW)])
         return fft.rfft2(np.roll(weights, (-MIDDLE, -MIDDLE), axis=(1, 2)))
 

@@ -11,13 +11,14 @@ from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_choice, check_count
 from modeseek._core.docs import documented
 from modeseek._core.options import TrackKernel, TrackMethod
-from modeseek.tracking._frame import Frame, as_pixels, first_frame
+from modeseek._video.pictures import as_pixels, check_like
+from modeseek.tracking._frame import Frame, first_frame
 from modeseek.tracking._sampling import look_up
 from modeseek.tracking._state import Pose, TrackState
 
 _SMALLEST_SIDE = 2  # pixels, below which a box has no gradient
 
-_TRACKING = """
+TRACKING = """
 frame : array
     Grey or RGB, of any depth. Alpha is ignored.
 box : (x, y, width, height)
@@ -26,9 +27,9 @@ kernel : {"epanechnikov", "gaussian"}
     How the classic and particle methods weight a pixel by its distance from the middle.
 method : {"fused", "classic", "particle"}
     "fused" climbs a surface of template response and colour likelihood. It follows size, shape and
-    turn, learns as it goes, and finds a lost target again anywhere. "classic" is the kernel tracker
-    of Comaniciu, Ramesh and Meer: by far the quickest, with a fixed size and a fixed histogram.
-    "particle" is a particle filter on such histograms.
+    turn, learns as it goes, and finds a lost target again among look-alikes. "classic" is the
+    kernel tracker of Comaniciu, Ramesh and Meer: by far the quickest, with a fixed size and a
+    fixed histogram. "particle" is a particle filter on such histograms.
 """
 
 
@@ -38,10 +39,10 @@ class _Follower(Protocol):
     @property
     def likelihoods(self) -> Array: ...
 
-    def update(self, frame: Frame) -> TrackState: ...
+    def update(self, frame: Frame, others: Sequence[complex]) -> TrackState: ...
 
 
-@documented(_TRACKING)
+@documented(TRACKING)
 class MeanShiftTracker:
     """Follow the target in a box from one frame to the next.
 
@@ -75,9 +76,9 @@ class MeanShiftTracker:
         if method == "fused" and kernel != "epanechnikov":
             raise OptionError("kernel is for the classic and particle methods")
         pixels = as_pixels(frame)
-        pose = _place_box(box, *pixels.shape[:2])
+        pose = place_box(box, *pixels.shape[:2])
         first = first_frame(pixels, *pose[:4])
-        self._layout, self._reading = (pixels.shape[:2], pixels.dtype), first[1:]
+        self._layout, self._reading = (pixels.shape, pixels.dtype), first[1:]
         self._follower = _start(first, pose, method, kernel == "gaussian", seed)
 
     @property
@@ -85,15 +86,20 @@ class MeanShiftTracker:
         """The target in the latest frame."""
         return self._follower.state
 
-    def update(self, frame: ArrayLike) -> TrackState:
+    def update(self, frame: ArrayLike, others: Sequence[tuple[float, float]] = ()) -> TrackState:
         """Find the target in the next frame, which has the first one's size and type.
+
+        Parameters
+        ----------
+        others : sequence of (x, y)
+            Where other things are expected, which the fused method will not take for the target.
 
         Returns
         -------
         TrackState
             Where the target is now.
         """
-        return self._follower.update(self._check(frame))
+        return self._follower.update(self._check(frame), [complex(*place) for place in others])
 
     def back_project(self, frame: ArrayLike) -> NDArray[np.float32]:
         """How much each pixel's colour speaks for the target, from 0 to 1.
@@ -107,14 +113,10 @@ class MeanShiftTracker:
         return look_up(checked.crop(0, 0, *checked.pixels.shape[1::-1]), self._follower.likelihoods)
 
     def _check(self, frame: ArrayLike) -> Frame:
-        pixels = as_pixels(frame)
-        if (pixels.shape[:2], pixels.dtype) != self._layout:
-            now, first = _describe(pixels.shape, pixels.dtype), _describe(*self._layout)
-            raise ValueError(f"the frames change in size or type: from {first} to {now}")
-        return Frame(pixels, *self._reading)
+        return Frame(check_like(as_pixels(frame), *self._layout), *self._reading)
 
 
-@documented(_TRACKING)
+@documented(TRACKING)
 def track(
     frames: Iterable[ArrayLike],
     box: Sequence[float],
@@ -160,7 +162,8 @@ def _start(
     return FusedTracker(frame, pose)
 
 
-def _place_box(box: Sequence[float], n_rows: int, n_columns: int) -> Pose:
+def place_box(box: Sequence[float], n_rows: int, n_columns: int) -> Pose:
+    """A user's box, checked and cut to the frame."""
     try:
         x, y, width, height = map(float, box)
     except (TypeError, ValueError):
@@ -178,7 +181,3 @@ def _place_box(box: Sequence[float], n_rows: int, n_columns: int) -> Pose:
             f"within the frame, which is {n_columns} x {n_rows}"
         )
     return Pose(left + wide / 2, top + tall / 2, wide, tall)
-
-
-def _describe(shape: tuple[int, ...], dtype: object) -> str:
-    return f"{shape[1]} x {shape[0]} {dtype}"

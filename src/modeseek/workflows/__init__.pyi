@@ -4,6 +4,14 @@ from ._columns import (
     select_points as select_points,
 )
 from ._estimators import make_classifier as make_classifier, make_estimator as make_estimator
+from ._films import (
+    MASK_NAMES as MASK_NAMES,
+    Overlay as Overlay,
+    find_share_done as find_share_done,
+    follow_targets as follow_targets,
+    label_frames as label_frames,
+    write_mask as write_mask,
+)
 from ._images import (
     ImageJob as ImageJob,
     choose_opencv_options as choose_opencv_options,

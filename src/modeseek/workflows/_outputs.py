@@ -40,6 +40,12 @@ class Drafts(ExitStack):
         self._protected.claim(target)
         return self.enter_context(staged(target))
 
+    def open_folder(self, target: Path, pattern: str) -> Path:
+        """Where to write the files of a pattern that are to be all that `target` holds."""
+        for file in (target, *(target.glob(pattern) if target.is_dir() else ())):
+            self._protected.claim(file)
+        return self.enter_context(staged(target, folder_of=pattern))
+
 
 def _identity(path: Path) -> object:
     """The same for every name of a file: links, and other cases on a disk that ignores case."""

@@ -21,11 +21,20 @@ _moving = threading.RLock()
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path of the same name as `target`, moved there if the block succeeds."""
+def staged(target: Path, *, folder_of: str | None = None) -> Iterator[Path]:
+    """A path of the same name as `target`, moved there if the block succeeds.
+
+    With `folder_of`, it is a folder, and replaces one that holds only files of that pattern.
+    """
     place = target.resolve()  # a link keeps pointing at the new contents
     try:
-        if place.exists() and not (place.is_file() or _is_replaceable_zarr(place)):
+        if folder_of and place.exists():
+            if not (
+                place.is_dir()
+                and all(file.is_file() and file.match(folder_of) for file in place.iterdir())
+            ):
+                raise OSError(errno.EEXIST, "it holds other files; name a new or empty folder")
+        elif place.exists() and not (place.is_file() or _is_replaceable_zarr(place)):
             raise OSError(errno.EISDIR, "it is a folder or a device, not a file")
         if place.exists() and not os.access(place, os.W_OK):
             raise OSError(errno.EACCES, "it is read-only")
@@ -35,7 +44,9 @@ def staged(target: Path) -> Iterator[Path]:
         raise OSError(error.errno, f"{_UNWRITTEN}{reason}", str(target)) from None
     _open_folders.add(folder)
     try:
-        draft = Path(folder, target.name)
+        draft = Path(folder, place.name if folder_of else target.name)
+        if folder_of:
+            draft.mkdir()
         yield draft
         with _moving:
             if place.exists() and draft.is_dir():

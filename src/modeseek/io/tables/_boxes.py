@@ -1,21 +1,18 @@
-"""Files of boxes: OTB's, VOT's and MOT's, tables with a header, and the tracks that we write."""
+"""Files of boxes: OTB's, VOT's and MOT's, and tables with a header."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, SupportsFloat
+from typing import NamedTuple
 
 import numpy as np
 
 from modeseek._core.arrays import Array
 from modeseek._core.checks import check_choice
 from modeseek._core.docs import documented
-from modeseek.io.files import PathLike, check_suffix, staged
+from modeseek.io.files import PathLike
 from modeseek.io.tables._read import read_table
 from modeseek.io.tables._table import Table
-from modeseek.tracking import TrackState
-
-TRACK_HEADER = "frame,time,target,x,y,width,height,angle,score,lost\n"
 
 # The names that each part of a box goes by, across and then down.
 _STARTS = ("b?x|x0|x1|xmin|left|xtl", "b?y|y0|y1|ymin|top|ytl")
@@ -37,6 +34,8 @@ class Boxes(NamedTuple):
         The first empty row between boxes, from 1.
     is_first_frame_known : bool
         If False, the file may really count its frames from 1.
+    is_lost : array of bool or None
+        Each row's ``lost``, if the file has that column.
     """
 
     boxes: Array
@@ -44,32 +43,26 @@ class Boxes(NamedTuple):
     targets: Array | None
     empty_row: int | None
     is_first_frame_known: bool = True
+    is_lost: Array | None = None
 
 
-def format_rows(frame: int, time: float, states: Sequence[TrackState]) -> str:
-    """The lines under `TRACK_HEADER` for one frame."""
-    return "".join(
-        f"{frame},{time:.4f},{target},{','.join(f'{side:.2f}' for side in state.box)},"
-        f"{state.angle:.1f},{state.score:.3f},{state.lost:d}\n"
-        for target, state in enumerate(states, 1)
-    )
+class Start(NamedTuple):
+    """A box from which a target is followed.
 
-
-@documented()
-def write_track(
-    path: PathLike, rows: Iterable[tuple[int, SupportsFloat, Sequence[TrackState]]]
-) -> None:
-    """Save each frame's number, time and targets as the CSV of ``modeseek track``.
-
-    Parameters
+    Attributes
     ----------
-    rows : iterable of (int, float, sequence of TrackState)
-        Each frame's number, seconds and targets.
+    frame, target : int
+        The frame counts from 0.
+    box : (x, y, width, height)
+        In pixels from 0.
+    source : str
+        Where it was given, for errors.
     """
-    check_suffix(Path(path), (".csv",))
-    with staged(Path(path)) as draft, draft.open("w", encoding="ascii", newline="") as file:
-        file.write(TRACK_HEADER)
-        file.writelines(format_rows(frame, float(time), states) for frame, time, states in rows)
+
+    frame: int
+    target: int
+    box: tuple[float, ...]
+    source: str = ""
 
 
 @documented()
@@ -102,7 +95,42 @@ def read_boxes(
     """
     check_choice("origin", origin, (None, 0, 1))
     check_choice("first_frame", first_frame, (None, 0, 1))
+    return _read_boxes(read_table(Path(path), encoding=encoding), origin, first_frame)
+
+
+@documented()
+def read_starts(path: PathLike, *, encoding: str = "utf-8") -> list[Start]:
+    """Read the boxes that start and correct targets: a table of frame, target, x, y, width, height.
+
+    Parameters
+    ----------
+    encoding : str
+        Of a text file.
+
+    Returns
+    -------
+    list of Start
+        In the file's order.
+    """
     table = read_table(Path(path), encoding=encoding)
+    if table.layout.header is None and table.layout.width == 6:
+        raise ValueError(f"{path} needs the header frame,target,x,y,width,height")
+    boxes, frames, targets, *_ = _read_boxes(table, None, None)
+    if targets is None and "id" in table.plain_names:
+        targets = _read_whole_numbers(table, table.plain_names.index("id"))
+    if frames is None or targets is None:
+        raise ValueError(f"{path} must have the columns frame, target, x, y, width and height")
+    rows = zip(frames.tolist(), targets.tolist(), map(tuple, boxes.tolist()), strict=True)
+    starts = [Start(*row, f"{path}, {table.locate(at)}") for at, row in enumerate(rows)]
+    for start in starts:
+        if not (np.isfinite(start.box).all() and min(start.box[2:]) > 0):
+            raise ValueError(
+                f"{start.source}: a box needs four numbers, with a positive width and height"
+            )
+    return starts
+
+
+def _read_boxes(table: Table, origin: int | None, first_frame: int | None) -> Boxes:
     names = [re.sub("^(bbox|box|bb)", "", name) for name in table.plain_names]
     is_mot = table.layout.header is None and _is_mot(table)
     if is_mot:
@@ -132,7 +160,14 @@ def read_boxes(
     steps = np.diff(table.layout.data)
     gaps = np.flatnonzero(steps > steps.min(initial=2))  # some programs leave every other line
     empty_row = table.layout.data[gaps[0]] + 2 if len(gaps) else None
-    return Boxes(boxes, frames, targets, empty_row, frames is None or first_frame is not None)
+    is_lost = (
+        table.numbers(names.index("lost")) == 1
+        if "lost" in names and table.is_numeric(names.index("lost"))
+        else None
+    )
+    return Boxes(
+        boxes, frames, targets, empty_row, frames is None or first_frame is not None, is_lost
+    )
 
 
 def _is_mot(table: Table) -> bool:
@@ -144,11 +179,11 @@ def _is_mot(table: Table) -> bool:
 
 def _refuse_repeats(table: Table, frames: Array, targets: Array | None) -> None:
     keys = frames if targets is None else frames + 1j * targets
-    values, counts = np.unique(keys, return_counts=True)
-    if counts.max() > 1:
+    if len(repeats := np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])):
+        advice = "; number them in a column named target" if targets is None else " and one target"
         raise ValueError(
-            f"{table.path} has several boxes for frame {values[counts.argmax()].real:.0f}; "
-            "number them in a column named target"
+            f"{table.path}, {table.locate(repeats[0])}: there are several boxes for frame "
+            f"{frames[repeats[0]]}{advice}"
         )
 
 

@@ -194,10 +194,24 @@ class Table:
         ValueError
             With the file, line and column, ready to be raised.
         """
-        number = self.layout.data[position]
-        place = f"line {self.line_numbers[number]}" if self.line_numbers else f"row {number + 1}"
-        cell = self.rows[number][column]
+        place, cell = self.locate(position), self.rows[self.layout.data[position]][column]
         return ValueError(f"{self.path}, {place}, column {self.names[column]}: '{cell}' {fault}")
+
+    def locate(self, position: int) -> str:
+        """Where a row is in the file.
+
+        Parameters
+        ----------
+        position : int
+            The row of data, from 0.
+
+        Returns
+        -------
+        str
+            Such as "line 12".
+        """
+        number = self.layout.data[position]
+        return f"line {self.line_numbers[number]}" if self.line_numbers else f"row {number + 1}"
 
     def _cells(self, column: int, part: slice = _ALL) -> list[Any]:
         rows = map(self.rows.__getitem__, self.layout.data[part])

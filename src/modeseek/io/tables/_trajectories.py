@@ -39,7 +39,7 @@ class Trajectories(NamedTuple):
 
 @documented()
 def read_trajectories(path: PathLike, **options: Any) -> Trajectories:
-    """Read tracks that each have a place in every frame.
+    """Read feature tracks, with NaN where one has no row or an empty cell.
 
     An array is (tracks, frames, 2), named ``trajectories`` in an NPZ archive of several. A table
     has the columns track, frame, x and y, or else a row of x, y, x, y, ... for each track.
@@ -93,22 +93,17 @@ def _read_array(path: Path) -> Array:
 
 
 def _read_long(table: Table, track: int, frame: int, *place: int) -> Trajectories:
-    x, y, times = (_read_full(table, column) for column in (*place, frame))
+    (x, y), times = map(table.numbers, place), _read_full(table, frame)
     names, tracks = np.unique(_read_names(table, track), return_inverse=True)
     times, frames = np.unique(times, return_inverse=True)
     cells, firsts = np.unique(tracks * len(times) + frames, return_index=True)
     if len(cells) < len(table):
         row = int(np.setdiff1d(np.arange(len(table)), firsts)[0])
         raise table.complain(row, frame, f"is a frame that track {names[tracks[row]]} already has")
-    if len(cells) < len(names) * len(times):
-        short, missed = divmod(
-            int(np.argmax(np.r_[cells, -1] != np.arange(len(cells) + 1))), len(times)
-        )
-        raise ValueError(
-            f"{table.path}: track {names[short]} has a gap at frame {times[missed]:g}; "
-            "every track must be in every frame"
-        )
-    return Trajectories(np.column_stack([x, y])[firsts].reshape(len(names), len(times), 2), names)
+    check_track_count(len(names), len(times))
+    points = np.full((len(names), len(times), 2), np.nan)
+    points[tracks, frames] = np.column_stack([x, y])
+    return Trajectories(points, names)
 
 
 def _read_wide(table: Table, names: list[str], skipped: list[int]) -> Array:
@@ -128,9 +123,7 @@ def _read_wide(table: Table, names: list[str], skipped: list[int]) -> Array:
             f"{table.path} must have the columns track, frame, x and y, or else an x and a y for "
             f"each of several frames, but has {', '.join(table.names[:12])}"
         )
-    values = [
-        [_read_full(table, column) for column in pair] for pair in zip(across, down, strict=True)
-    ]
+    values = [list(map(table.numbers, pair)) for pair in zip(across, down, strict=True)]
     if not is_named and _is_full_grid(*values[0]):
         raise ValueError(
             f"{table.path} seems to have a row for each track and frame; "
@@ -156,6 +149,5 @@ def _read_names(table: Table, column: int) -> Array:
 def _read_full(table: Table, column: int) -> Array:
     values = table.numbers(column)
     if np.isnan(values).any():
-        fault = "is a gap; every track must be in every frame"
-        raise table.complain(int(np.isnan(values).argmax()), column, fault)
+        raise table.complain(int(np.isnan(values).argmax()), column, "is empty")
     return values

@@ -37,22 +37,28 @@ def decode_video(path: Path, start: int) -> Iterator[TimedFrame]:
             raise ValueError("it holds no video")
         # Threads that work ahead drop the errors that they meet.
         stream.codec_context.thread_type = "SLICE"
-        step = 1 / Fraction(stream.guessed_rate or 30)
-        n_frames = stream.frames or round((container.duration or 0) / av.time_base / step) or None
-        aspect = Fraction(stream.sample_aspect_ratio or 1)
-        converter, origin, time = av.video.reformatter.VideoReformatter(), None, -step
-        for number, frame in enumerate(_decode(av, container, stream, float(step))):
-            # AVI stores only the order of decoding, so FFmpeg's times of showing are guesses.
-            ticks = frame.dts if container.format.name == "avi" else frame.pts
-            stamp = None if ticks is None else ticks * stream.time_base
-            origin = (stamp or 0) if origin is None else origin
-            time = stamp - origin if stamp is not None and stamp - origin > time else time + step
-            if number >= start:
-                stored = _to_array(frame, converter)
-                pixels, is_swapped = _turn_upright(stored, frame)
-                yield TimedFrame(
-                    number, time, pixels, n_frames, 1 / aspect if is_swapped else aspect
-                )
+        frames = _decode(av, container, stream, float(1 / Fraction(stream.guessed_rate or 30)))
+        yield from time_frames(av, container, stream, frames, start)
+
+
+def time_frames(
+    av: Any, container: Any, stream: Any, frames: Iterator[Any], start: int
+) -> Iterator[TimedFrame]:
+    """A stream's decoded frames from `start`, upright and with their times."""
+    step = 1 / Fraction(stream.guessed_rate or 30)
+    n_frames = stream.frames or round((container.duration or 0) / av.time_base / step) or None
+    aspect = Fraction(stream.sample_aspect_ratio or 1)
+    converter, origin, time = av.video.reformatter.VideoReformatter(), None, -step
+    for number, frame in enumerate(frames):
+        # AVI stores only the order of decoding, so FFmpeg's times of showing are guesses.
+        ticks = frame.dts if container.format.name == "avi" else frame.pts
+        stamp = None if ticks is None else ticks * stream.time_base
+        origin = (stamp or 0) if origin is None else origin
+        time = stamp - origin if stamp is not None and stamp - origin > time else time + step
+        if number >= start:
+            stored = _to_array(frame, converter)
+            pixels, is_swapped = _turn_upright(stored, frame)
+            yield TimedFrame(number, time, pixels, n_frames, 1 / aspect if is_swapped else aspect)
 
 
 def _open(av: Any, path: Path) -> Any:

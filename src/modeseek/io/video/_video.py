@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -16,6 +16,7 @@ from modeseek._core.docs import documented
 from modeseek.io.files import IMAGE_SUFFIXES, PathLike, is_dicom, reading
 from modeseek.io.images import load_image, read_image
 from modeseek.io.video._frame import TimedFrame
+from modeseek.io.video._live import decode_live, is_live, name_source
 
 _USUAL_FPS = 30  # for frames that have no times
 _STACK_SUFFIXES = (".tif", ".tiff", ".npy")
@@ -29,12 +30,20 @@ class Video:
     ----------
     path, start, end, fps
         As given to `read_video`.
+    address : str or None
+        Of a live source, for which `path` means nothing.
     """
 
     path: Path
     start: int
     end: int | None
     fps: float | None
+    address: str | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        """The path, or what kind of live source it is."""
+        return name_source(self.address) if self.address else str(self.path)
 
     def __iter__(self) -> Iterator[Array]:
         return (frame.pixels for frame in self.timed())
@@ -48,7 +57,9 @@ class Video:
             Each frame in turn.
         """
         frames: Iterator[TimedFrame]
-        if self.path.is_dir() or self.path.suffix.lower() in _STACK_SUFFIXES:
+        if self.address:
+            frames = decode_live(self.address, self.start)
+        elif self.path.is_dir() or self.path.suffix.lower() in _STACK_SUFFIXES:
             frames = self._read_pictures()
         elif is_dicom(self.path) or self.path.suffix.lower() == ".gif":
             frames = itertools.islice(self._read_animation(), self.start, None)
@@ -61,7 +72,7 @@ class Video:
         for frame in itertools.islice(frames, count):
             yield frame._replace(time=self._find_time(frame.number)) if self.fps else frame
         if frame is None:
-            raise ValueError(f"{self.path} has no frame {self.start}")
+            raise ValueError(f"{self.name} has no frame {self.start}")
 
     def files(self) -> list[Path]:
         """The video's file, or its folder's pictures with 2 before 10.
@@ -71,8 +82,8 @@ class Video:
         list of Path
             In the order of the frames.
         """
-        if not self.path.is_dir():
-            return [self.path]
+        if self.address or not self.path.is_dir():
+            return [] if self.address else [self.path]
         folder = self.path / "img" if (self.path / "img").is_dir() else self.path  # as in OTB
         pictures = [
             path
@@ -139,7 +150,8 @@ def read_video(
     ----------
     path : path
         A video file, which needs the ``video`` extra; a folder of pictures, taken in natural
-        order; a TIFF or NPY stack; a GIF; or a DICOM cine.
+        order; a TIFF or NPY stack; a GIF; or a DICOM cine. As a string, also a live source: a
+        stream's address, "camera" or "camera:1", or "-" for standard input.
     fps : float
         Frames a second. If not given, a video has its own times, and pictures come at 30.
     start : int
@@ -155,8 +167,11 @@ def read_video(
     start = check_count("start", start, least=0)
     if end is not None and check_count("end", end, least=0) < start:
         raise OptionError(f"end must not come before the start, but is {end}")
+    fps = None if fps is None else check_positive("fps", fps)
+    if is_live(path) and not (path == "camera" and Path(path).exists()):
+        return Video(Path(), start, end, fps, str(path))
     Path(path).stat()  # so that a wrong path is not taken for an empty clip
-    return Video(Path(path), start, end, None if fps is None else check_positive("fps", fps))
+    return Video(Path(path), start, end, fps)
 
 
 def _sort_naturally(paths: list[Path]) -> list[Path]:

@@ -1,0 +1,1 @@
+"""What tracking and motion share: small pictures, flow and the background."""

@@ -1,0 +1,5 @@
+"""Finding what moves in a film, whether or not the camera does."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
