@@ -41,7 +41,7 @@ def browser():
 def page(browser, address, tmp_path, monkeypatch):
     """The page on its sample. It must ask for nothing from outside, and throw nothing."""
     monkeypatch.chdir(tmp_path)
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 650}), []
     own = (address.split("?")[0], "data:", "blob:")
     page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))

@@ -13,7 +13,7 @@ from nicegui import app, run, ui
 from modeseek._core.checks import OptionError
 from modeseek.io.files import scratch_folder
 from modeseek.viewer._guard import Guard
-from modeseek.viewer._page import Page
+from modeseek.viewer._page import Page, Work
 
 
 def serve(path: Path | None, port: int, *, open_browser: bool) -> None:
@@ -35,11 +35,12 @@ def serve(path: Path | None, port: int, *, open_browser: bool) -> None:
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
+    kept: dict[str, Work] = {}
     with listener, scratch_folder() as scratch:
 
         @ui.page("/")
         def page() -> None:
-            Page(path, scratch)
+            Page(path, scratch, kept)
 
         site = FastAPI(openapi_url=None)
         app.on_startup(announce)

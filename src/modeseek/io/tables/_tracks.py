@@ -57,6 +57,7 @@ def write_track(
     rows: Iterable[tuple[int, SupportsFloat, Sequence[TrackState] | Mapping[int, TrackState]]],
     *,
     pixel_size: float | None = None,
+    pixel_aspect: float = 1,
 ) -> None:
     """Save tracks as the CSV of ``modeseek track``, or with the suffix .txt in MOT's format.
 
@@ -66,10 +67,13 @@ def write_track(
         Each frame's number, seconds, and a sequence of `TrackState` or a dict of them by number.
     pixel_size : float
         The length of a pixel, for the centres, speeds and distances.
+    pixel_aspect : float
+        The width of a pixel over its height, for the same.
     """
     lines = TrackFormat(check_suffix(Path(path), TRACK_SUFFIXES), pixel_size)
     with staged(Path(path)) as draft, draft.open("w", encoding="ascii", newline="") as file:
         file.write(lines.header)
         file.writelines(
-            lines.format(frame, float(time), by_number(states)) for frame, time, states in rows
+            lines.format(frame, float(time), by_number(states), pixel_aspect)
+            for frame, time, states in rows
         )
