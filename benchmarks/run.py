@@ -15,6 +15,7 @@ import nuclei
 import points
 import regions
 import scenes
+import slowest
 import streams
 import tables
 import tracking
@@ -39,6 +40,7 @@ SUITES = {
             corners.awkward,
             corners.commands,
         ),
+        slowest.slowest,
         *(viewer.viewer, streams.scene, streams.seams, streams.many_points, gpu.cuda),
     )
 }

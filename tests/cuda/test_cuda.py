@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import types
@@ -80,6 +81,30 @@ def test_every_kernel_compiles_to_ptx(compiled):
         text.count("@gpu_kernel") + text.count("gpu_kernel(") for text in sources
     )
     assert all(".visible .entry" in listing for listing in compiled.values())
+
+
+def list_inner_loops(listing):
+    """The text from each label to a later branch back to it, if no other such lies within."""
+    labels = {
+        found[1]: found.start() for found in re.finditer(r"^(\$?\w+):", listing, re.MULTILINE)
+    }
+    jumps = re.finditer(r"bra(?:\.uni)?\s+(\$?\w+);", listing)
+    loops = [(labels[jump[1]], jump.end()) for jump in jumps if labels[jump[1]] < jump.start()]
+    inner = (a for a in loops if not any(b != a and a[0] <= b[0] and b[1] <= a[1] for b in loops))
+    return [listing[start:stop] for start, stop in inner]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kernel", ["flat", "gaussian"])
+def test_float32_kernels_have_no_float64_in_their_inner_loops(compiled, kernel):
+    ms.mean_shift_filter(PHOTO[:9, :9], kernel=kernel, device="cuda")
+    ms.MeanShift(12, kernel=kernel, algorithm="matrix", max_iter=0, device="cuda").fit(POINTS)
+    for (function, _), listing in compiled.items():
+        if function.py_func.__name__ in ("climb", "add_up"):
+            loops = [loop for loop in list_inner_loops(listing) if "fma.rn.f32" in loop]
+            assert loops
+            assert [line for loop in loops for line in loop.splitlines() if ".f64" in line] == []
+            assert function._cache.cache_path  # so that no process compiles it again
 
 
 def test_with_no_gpu_there_is_an_error_and_no_fallback(monkeypatch, tmp_path, capsys):

@@ -356,3 +356,23 @@ def test_pandas_opens_a_copy_of_its_unnamed_columns(tmp_path):
     copy = pd.read_parquet(tmp_path / "b.parquet")
     assert (list(copy), list(copy.index)) == (["0", "1", "label"], [5, 6, 7])
     assert list(pd.read_csv(tmp_path / "b.csv").k) == [5, 6, 7]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("odd", ["-.5", "7.", "1e3", "0.1234567890123456789", "", " 3"])
+def test_a_very_long_table_is_parsed_and_copied_as_a_short_one(tmp_path, monkeypatch, end, odd):
+    values = np.random.default_rng(0).normal(size=400) * 10.0 ** (np.arange(400) % 9)
+    cells = [f"{value:.{n % 7}f}" for n, value in enumerate(values)]
+    cells[300] = odd
+    (path := tmp_path / "t.csv").write_bytes(
+        end.join(["x,name,y", *(f"{c},é-{c},{c}" for c in cells)]).encode()
+    )
+    monkeypatch.setattr("modeseek.io.tables._rows._LONG", 10)
+    table = ms.io.read_table(path)
+    np.testing.assert_array_equal(
+        [table.numbers(0), table.numbers(2)], [[float(c or "nan") for c in cells]] * 2
+    )
+    ms.io.write_table(tmp_path / "quick.csv", {"z": values}, onto=table)
+    monkeypatch.setattr("modeseek.io.tables._write._find_plain_lines", lambda *_: None)
+    ms.io.write_table(tmp_path / "slow.csv", {"z": values}, onto=table)
+    assert (tmp_path / "quick.csv").read_bytes() == (tmp_path / "slow.csv").read_bytes()

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 from scipy import special, stats
+from scipy.interpolate import BSpline
 from sklearn import mixture
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import modeseek as ms
 from modeseek.metrics import matched_accuracy
+from modeseek.mixture import _spline_loops
 from modeseek.mixture._bases import Chebyshev
 
 from cases import B
@@ -152,3 +154,28 @@ def test_a_rare_far_cluster_is_not_missed_by_the_sample(kind):
         matched_accuracy(truth, kind(3, random_state=s).fit_predict(points)) > 0.9999
         for s in range(3)
     )
+
+
+def test_splines_are_scipys():
+    rng = np.random.default_rng(0)
+    knots, values = (
+        np.pad(np.r_[0, np.sort(rng.random(9)), 1], 3, "edge"),
+        np.r_[0, rng.random(50), 1],
+    )
+    found = _spline_loops.combine(_spline_loops.tabulate(values, knots), np.eye(13), 0.0)
+    np.testing.assert_allclose(
+        found.T, BSpline.design_matrix(values, knots, 3).toarray(), atol=1e-12
+    )
+
+
+def test_wide_gaussians_follow_scikit_learns():
+    rows = make_blobs(1500, 12, centers=5, cluster_std=4, random_state=0)[0]
+    start = ms.GaussianMixture(5, max_iter=0).fit(rows)
+    options = {
+        f"{name}_init": getattr(start, f"{name}_") for name in ("weights", "means", "precisions")
+    }
+    fits = [
+        kind(5, tol=1e-9, reg_covar=0, **options).fit(rows)
+        for kind in (ms.GaussianMixture, mixture.GaussianMixture)
+    ]
+    np.testing.assert_allclose(fits[0].covariances_, fits[1].covariances_, atol=1e-8)

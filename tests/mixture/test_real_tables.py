@@ -83,3 +83,19 @@ def test_a_warm_start_takes_scikit_learns_steps(covariance_type, capsys):
 def test_every_start_reaches_the_clusters(start):
     model = ms.GaussianMixture(3, init_params=start, n_init=5, tol=1e-7, max_iter=1000)
     assert adjusted_rand_index(TRUTH, model.fit_predict(FIXES)) == 1
+
+
+@pytest.mark.parametrize(
+    "model", [ms.ModeClustering(), ms.GaussianMixture(), ms.GaussianMixture(3)]
+)
+def test_yes_and_no_columns_do_not_hide_the_clusters(model):
+    flags = np.random.default_rng(0).integers(0, 2, (900, 3))
+    assert adjusted_rand_index(TRUTH, model.fit_predict(np.c_[FIXES * 2000, flags])) > 0.98
+
+
+def test_weights_and_ratings_add_no_components():
+    rng = np.random.default_rng(0)
+    for weights in (50, rng.integers(1, 100, 900)):
+        assert ms.GaussianMixture().fit(FIXES, sample_weight=weights).n_components_ == 3
+    ratings = (rng.normal(0, 0.7, (300, 6)) + np.repeat([[2], [4]], 150, 0)).round().clip(1, 5)
+    assert ms.GaussianMixture().fit(ratings).n_components_ == 2

@@ -147,3 +147,14 @@ def test_memory_does_not_grow_with_the_film():
     assert all(one.any() for one in itertools.islice(labels, 300))
     assert tracemalloc.get_traced_memory()[1] < 25e6
     tracemalloc.stop()
+
+
+@pytest.mark.parametrize("noise", [0, 2, 6])
+def test_noise_on_a_plain_ground_is_no_moving_camera(noise):
+    frames, truth = (
+        np.random.default_rng(0).normal(200, noise, (40, 120, 160)),
+        np.zeros((40, 120, 160), bool),
+    )
+    for number, mask in enumerate(truth):
+        mask[50:74, 10 + 3 * number : 34 + 3 * number] = True
+    assert overlap(truth, find(np.where(truth, 0, frames).astype(np.uint8))) > 0.75

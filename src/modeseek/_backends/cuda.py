@@ -12,6 +12,7 @@ from numba import config
 from numpy.typing import DTypeLike
 
 from modeseek._backends.gpu_arrays import find_gpu_number, is_on_gpu, make_contiguous
+from modeseek._compile.numba_internals import cache_on_disk
 from modeseek._core.checks import DeviceError, DeviceMemoryError, import_extra
 
 import_extra("numba_cuda", "cuda")
@@ -22,7 +23,6 @@ warnings.filterwarnings("ignore", ".*Grid size")  # a small job is no fault of t
 THREADS = 128  # in a block
 VECTOR_ALIGNMENT = None if config.ENABLE_CUDASIM else 16  # which the simulator refuses
 
-gpu_kernel = cuda.jit
 gpu_helper = cuda.jit(device=True)
 
 # What the calls of `_simd` mean to a thread, which is one lane.
@@ -35,7 +35,15 @@ _ONE_LANE.convert = gpu_helper(lambda value, _dtype: value)
 _ONE_LANE.rint = rint = gpu_helper(
     lambda value: type(value)(round(value)) if abs(value) < type(value)(2**52) else value
 )
-_exp2 = gpu_helper(lambda power: type(power)(math.exp(power * type(power)(math.log(2)))))
+_LN2 = math.log(2)  # a call in a kernel would be made in float64, for every neighbour
+_exp2 = gpu_helper(lambda power: type(power)(math.exp(power * type(power)(_LN2))))
+
+
+def gpu_kernel(function: Any) -> Any:
+    """Compile a function that `launch` runs. It is cached on disk."""
+    compiled = cuda.jit(function)
+    cache_on_disk(compiled, function, is_for_gpu=True)
+    return compiled
 
 
 def shared(function: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,21 +15,23 @@ with suppress(ImportError):
     WITHOUT_REFERENCE_COUNTS = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
 
 
-def cache_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+def cache_on_disk(compiled: Any, function: Callable[..., Any], *, is_for_gpu: bool = False) -> None:
     """Keep a kernel's machine code between runs, if there is a writable folder for it."""
     with suppress(Exception):
-        compiled._cache = _define_cache()(function)
+        compiled._cache = _define_cache(is_for_gpu)(function)
 
 
 @functools.cache
-def _define_cache() -> Any:
-    from numba.core import caching
-
+def _define_cache(is_for_gpu: bool) -> Any:
+    module, name = (
+        ("cuda.dispatcher", "CUDACache") if is_for_gpu else ("core.caching", "FunctionCache")
+    )
+    base: Any = getattr(importlib.import_module(f"numba.{module}"), name)
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     kernels = (text for text in sources if b"modeseek._compile" in text or b"from numba" in text)
     stamp = hashlib.sha256(b"".join(kernels)).hexdigest()
 
-    class PackageCache(caching.FunctionCache):
+    class PackageCache(base):
         """Keyed on all kernel sources, since Numba's own key misses a callee in another file.
 
         A damaged or unwritable file only costs a compilation. Pickle fails in many ways.
@@ -37,7 +40,7 @@ def _define_cache() -> Any:
         def __init__(self, function: Callable[..., Any]) -> None:
             super().__init__(function)
             place = self._cache_path, self._impl.filename_base
-            self._cache_file = caching.IndexDataCacheFile(*place, source_stamp=stamp)
+            self._cache_file: Any = type(self._cache_file)(*place, source_stamp=stamp)
 
         def load_overload(self, signature: Any, context: Any) -> Any:
             with suppress(Exception):

@@ -16,7 +16,7 @@ _PACKAGES = {
     "geo": "pyogrio shapely",
     "heic": "pillow-heif",
     "dask": '"dask[distributed]" shapely zarr',
-    "cuda": '"numba-cuda[cu12]" "numpy<2.5"',
+    "cuda": '"numba-cuda[cu13]" "numpy<2.5"',
 }
 
 

@@ -1,15 +1,17 @@
 """What the estimators share: reading rows, and saying when they did not converge."""
 
 import copy
+import functools
 import warnings
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from modeseek._backends.row_chunks import as_row_chunks, map_rows
 from modeseek._core.arrays import Array, is_lazy
@@ -72,3 +74,13 @@ class RowEstimator(BaseEstimator):
 def warn_unconverged(message: str) -> None:
     """Give scikit-learn's warning, at the caller of ``fit``."""
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def limit_blas() -> Any:
+    """A context in which BLAS has one thread. Its others would spin while our kernels run."""
+    return _find_pools().limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _find_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -14,7 +14,8 @@ from modeseek._core.threads import run_chunks
 LANES = REGISTER_BYTES // 2  # four registers of float64, which hide each other's latency
 BLOCK = 256  # rows, whose columns stay in the first-level cache
 
-_SLAB_ROWS = 48 * BLOCK  # the fewest that are worth a thread
+_SLAB_ROWS = 48 * BLOCK  # that are worth a thread, however cheap a row is
+_SLAB_COST = 250_000  # nanoseconds that are
 _MAX_SLABS = 256  # fixed, so that sums do not depend on the count of threads
 _MAX_SLAB_VALUES = 2**22  # in the sums of all slabs, which bounds memory
 
@@ -81,7 +82,8 @@ def sum_over_rows(
 
         return reduce_rows(sum_chunk, rows.points, rows.weights if len(rows.weights) else None)
     n_rows = len(rows.points)
-    n_slabs = max(min(n_rows // _SLAB_ROWS, _MAX_SLABS, _MAX_SLAB_VALUES // n_sums), 1)
+    slab_rows = int(min(max(_SLAB_COST / row_cost, BLOCK), _SLAB_ROWS))
+    n_slabs = max(min(n_rows // slab_rows, _MAX_SLABS, _MAX_SLAB_VALUES // n_sums), 1)
     size, sums = -(-n_rows // (n_slabs * BLOCK)) * BLOCK, np.zeros((n_slabs, n_sums))
     if n_slabs == 1:
         add(rows, 0, n_rows, sums[0])

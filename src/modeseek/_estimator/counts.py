@@ -55,10 +55,9 @@ def set_far_rows_aside(
     is_near = map_rows(
         lambda _, rows: ((low <= rows) & (rows <= high)).all(axis=1) * 1.0, points, np.float64
     )
-    example = ", ".join(f"{value:g}" for value in sample.points[is_far][0][:6])
     warnings.warn(
-        f"rows that lie far from all the rest, such as ({example}), got a label but no say in "
-        "the fit",
+        "rows that lie far from all the rest got a label but no say in the fit: "
+        f"{len(points) - int(is_near.sum()):,} of {len(points):,}",
         CountWarning,
         stacklevel=2,
     )

@@ -10,6 +10,10 @@ from modeseek._estimator.blocks import Rows, find_largest
 from modeseek._estimator.cmeans import HARD, Fit, Form, Solver
 
 _ROUGH_TOL = 1e-3  # enough to tell starts apart
+_HEAT_VALUES = 2**15  # in a sample, past which starts first run a short heat on part of it
+_HEAT_ROWS = 50  # at least, for each cluster
+_HEAT_STEPS = 4
+_FINALISTS = 2  # that go on from the heat
 _CHUNK = 2**14  # rows whose distances to all centres are held at once
 _K_MEANS = Solver(Form(HARD), max_iter=100, tol=1e-4, n_jobs=1)
 
@@ -17,7 +21,24 @@ _K_MEANS = Solver(Form(HARD), max_iter=100, tol=1e-4, n_jobs=1)
 def restart(solver: Solver, sample: Rows, starts: Array) -> Fit:
     """The best of the rough fits from each of `starts`."""
     rough = solver._replace(tol=max(solver.tol, _ROUGH_TOL))
+    if len(starts) > _FINALISTS and sample.points.size > _HEAT_VALUES:
+        heat, few = (
+            rough._replace(max_iter=min(solver.max_iter, _HEAT_STEPS)),
+            thin(sample, len(starts[0])),
+        )
+        fits = sorted(
+            (heat.converge(few, start) for start in starts), key=lambda fit: fit.objective
+        )
+        starts = np.array([fit.centres for fit in fits[:_FINALISTS]])
     return min((rough.converge(sample, start) for start in starts), key=lambda fit: fit.objective)
+
+
+def thin(sample: Rows, n_clusters: int) -> Rows:
+    """Fewer rows of a wide sample, on which poor starts still show."""
+    stride = min(
+        sample.points.size // _HEAT_VALUES, len(sample.points) // (_HEAT_ROWS * n_clusters)
+    )
+    return sample.like(sample.points[::stride], sample.weights[::stride]) if stride > 1 else sample
 
 
 def draw_starts(
@@ -25,7 +46,8 @@ def draw_starts(
 ) -> Array:
     """(start, cluster, column), each by k-means++ in the solver's own measure of distance."""
     reach = 1 / solver.form.sharpness if solver.form.sharpness else math.inf
-    return np.array([kmeans_plusplus(sample, n_clusters, random, reach) for _ in range(n_starts)])
+    few = thin(sample, n_clusters)
+    return np.array([kmeans_plusplus(few, n_clusters, random, reach) for _ in range(n_starts)])
 
 
 def find_k_means(

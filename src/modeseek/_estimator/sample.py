@@ -57,8 +57,9 @@ def draw_sample(
     is_near = ~find_far_rows(distinct, counts)
     near, shares = distinct[is_near], counts[is_near] / counts[is_near].sum()
     origin = near[0] + shares @ (near - near[0])
-    # Through hypot, so that the squares of very large or small values stay in range.
-    spreads = np.hypot.reduce((near - origin) * np.sqrt(shares)[:, None])
+    # Scaled first, so that the squares of very large or small values stay in range.
+    units = np.maximum(np.abs(apart := near - origin).max(axis=0), 1e-300)
+    spreads = units * np.sqrt(shares @ (apart / units) ** 2)
     spreads = np.abs(spreads) if by_column else np.full(len(origin), math.hypot(*spreads))
     return as_rows(distinct, counts, origin, 1 / np.where(spreads > 0, spreads, 1))
 
@@ -135,8 +136,13 @@ def merge_repeats(points: Array, weights: Array | None) -> tuple[Array, Array]:
         points, weights = points[weights > 0], weights[weights > 0]
     if len(points) == 0:
         return points, np.empty(0)
-    order = np.lexsort(points.T[::-1])
-    points = points[order]
+    order = points[:, 0].argsort(kind="stable")
+    ordered = points[order]
+    is_tied = ordered[1:, 0] == ordered[:-1, 0]
+    # Measurements seldom tie but in copies of a row, and then the first column is order enough.
+    is_settled = (ordered[1:][is_tied] == ordered[:-1][is_tied]).all()
+    order = order if is_settled else np.lexsort(points.T[::-1])
+    points = ordered if is_settled else points[order]
     firsts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])
     weights = np.ones(len(points)) if weights is None else weights[order]
     return points[firsts], np.add.reduceat(weights, firsts)

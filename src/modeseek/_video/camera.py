@@ -11,6 +11,7 @@ from modeseek._video.flow import build_pyramid, find_corners, follow_points
 
 _N_CELLS = 40  # of the picture, each with a landmark
 _LEAST_CORNER = 1.5  # grey levels a pixel
+_LASTING = 0.65  # the share of its contrast that a real one keeps at half the size
 _LEAST_TEXTURED = 0.3  # the share of cells without which corners may all be on objects
 _MATCHED = 0.6  # the misfit of a patch that is found again, as a share of its contrast
 _TOGETHER = 2.0  # pixels from the common shift
@@ -26,12 +27,15 @@ class Landmarks:
 
     def __init__(self, luma: Array) -> None:
         points, strengths = find_corners(luma, max(int(math.sqrt(luma.size / _N_CELLS)), 1))
-        is_corner = strengths > _LEAST_CORNER
-        is_textured = is_corner.sum() >= max(_LEAST_TEXTURED * len(points), 4)
-        self._points, self._pyramid = (
-            points[is_corner & is_textured],
-            build_pyramid(luma, _N_LEVELS),
+        self._pyramid = build_pyramid(luma, _N_LEVELS)
+        # Noise makes corners too, but it fades when the picture is halved.
+        fine, coarse = (
+            follow_points([level], [level], points / 2**n, 0 * points)[2]
+            for n, level in enumerate([*self._pyramid, *self._pyramid][:2])
         )
+        is_corner = (strengths > _LEAST_CORNER) & (coarse > _LASTING * fine)
+        is_textured = is_corner.sum() >= max(_LEAST_TEXTURED * len(points), 4)
+        self._points = points[is_corner & is_textured]
         self._limit = _MOST_SHAKE * math.sqrt(luma.size)
 
     def find_shake(self, luma: Array) -> tuple[float, float] | None:

@@ -97,7 +97,7 @@ def _choose_symbols(
     levels = np.bincount(symbols, counts * grey) / masses
     splines = Splines(levels, masses, max(n_splines, n_groups), 1e-6 * np.ptp(grey))
     groups = (np.bincount(symbols, counts * progress) / masses * n_groups).astype(int)
-    return symbols, splines.tabulate(levels).toarray(), np.eye(n_groups)[groups]
+    return symbols, splines.evaluate(levels), np.eye(n_groups)[groups]
 
 
 def _scale(pairs: Array) -> tuple[Array, Array]:

@@ -71,7 +71,9 @@ def _split(
 ) -> tuple[Rows, Array, Array]:
     """K-means on the palette: the sample, the centres in its units, and each entry's label."""
     values = around.palette.values
-    sample = draw_sample(values, weights, n_classes, random, size=2**14)
+    sample = draw_sample(
+        values, weights, n_classes, random, size=2**14 if values.shape[1] == 1 else 2**12
+    )
     centres = find_k_means(sample, n_classes, random)
     return sample, centres, assign_to_nearest(centres, sample.like(values))
 

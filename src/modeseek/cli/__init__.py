@@ -20,6 +20,7 @@ from modeseek.cli import (
     classify,
     classify_regions,
     cluster,
+    compile,
     demo,
     edges,
     extract,
@@ -55,6 +56,7 @@ for command in (
     score.score,
     view.view,
     demo.demo,
+    compile.compile,
 ):
     app.command(command)
 

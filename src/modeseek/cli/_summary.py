@@ -77,15 +77,20 @@ def _find_traits(values: Array, is_member: Array, names: list[str]) -> str:
     effects = np.mean(ranks, axis=1) / outside.shape[1] - 1  # Cliff's delta
     traits = [
         f"{'high' if effects[at] > 0 else 'low'} {names[at]} "
-        f"({_round(middles[at, 2])} against {_round(np.median(outside[at]))})"
+        f"({_contrast(middles[at, 2], np.median(outside[at]))})"
         for at in np.argsort(-np.abs(effects), kind="stable")[:_MAX_TRAITS]
         if abs(effects[at]) > _CLEAR_EFFECT
     ]
     return ", ".join(traits) or "no one column sets it apart"
 
 
-def _round(value: float) -> str:
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+def _contrast(own: float, others: float) -> str:
+    """Both, with digits enough to show how they differ, and no exponent for thousands."""
+    size = max(abs(own), abs(others), 1e-300)
+    digits = np.clip(
+        [3, np.log10(size) + 1, np.log10(size / (abs(own - others) or size)) + 2], 0, 12
+    ).max()
+    return f"{own:.{int(digits)}g} against {others:.{int(digits)}g}"
 
 
 def _list(items: list[str]) -> str:

@@ -36,7 +36,7 @@ class _Nodes(NamedTuple):
     half_widths: Any
     narrowness: Any  # the least in each
     points: Any  # from the centre of their node; then their weight and narrowness
-    cutoff: float
+    cutoff: Any  # in the type of the points
 
 
 def send_sources(sources: Sources, *, in_float32: bool) -> Any:
@@ -57,7 +57,7 @@ def send_sources(sources: Sources, *, in_float32: bool) -> Any:
     arrays = spans, centres, half_widths, sources.node_narrowness[nodes, 0].astype(dtype), points
     with gpu.working_on(None):
         gpu_number = gpu.get_current_gpu()
-        sent = _Nodes(*map(gpu.to_gpu, arrays), cutoff=sources.cutoff)  # type: ignore[misc]
+        sent = _Nodes(*map(gpu.to_gpu, arrays), cutoff=dtype(sources.cutoff))  # type: ignore[misc]
     kernel = make_sum(n_dims, dtype, sources.profile)
 
     def sum_batch(queries: Array) -> Array:

@@ -19,6 +19,8 @@ PACKET = simd.REGISTER_BYTES // 4
 # A profile is the power p of the weight (1 - t) ** p at squared distance t, or this.
 GAUSSIAN = -1
 
+_EXPONENT = -0.5 / math.log(2)  # of 2, for a squared distance of 1
+
 
 class Sources(NamedTuple):
     """The points of a density, each with its own bandwidth, and their sums for each node."""
@@ -162,7 +164,7 @@ def weigh(profile: int, mass: float, t: Vector, cutoff: Vector) -> Vector:
     """The kernel's profile, at squared distances `t` in a point's own bandwidths."""
     weight = simd.splat(mass, t)
     if profile == GAUSSIAN:
-        exponent = simd.convert(t * simd.splat(-0.5 / math.log(2), t), np.float32)
+        exponent = simd.convert(t * simd.splat(_EXPONENT, t), np.float32)
         weight *= simd.convert(exp2(exponent), np.float64)
     elif profile > 0:
         room = simd.maximum(simd.splat(1, t) - t, 0)

@@ -28,6 +28,11 @@ _TOLERANCE = 0.01  # of the radii
 # Pixels take each step together, so that the processor overlaps their independent work.
 _BATCH = 64
 
+# In float32, so that a GPU's inner loop holds no float64.
+_RANGE_EXPONENT = float32(-0.5 / math.log(2))
+_SPATIAL_EXPONENT = float32(-0.5 / math.log(2) * GAUSSIAN_REACH**2)
+_SQUARED_RANGE_REACH = float32(_GAUSSIAN_RANGE_REACH**2)
+
 
 class PixelDensity(NamedTuple):
     """An image laid out for vector loads, with the kernel that makes it a density."""
@@ -195,9 +200,11 @@ def weigh(density: PixelDensity, spatial: Vector, distance: Vector) -> Vector:
     inside = spatial < density.squared_reach
     if not density.gaussian:
         return simd.where(inside & (distance < density.squared_range), simd.splat(1, spatial), 0)
-    inside = inside & (distance < float32(density.squared_range * _GAUSSIAN_RANGE_REACH**2))
-    spatial = spatial * float32(-0.5 / math.log(2) * GAUSSIAN_REACH**2 / density.squared_reach)
-    exponent = simd.multiply_add(distance, -0.5 / math.log(2) / density.squared_range, spatial)
+    inside = inside & (distance < float32(density.squared_range) * _SQUARED_RANGE_REACH)
+    spatial = spatial * (_SPATIAL_EXPONENT / float32(density.squared_reach))
+    exponent = simd.multiply_add(
+        distance, _RANGE_EXPONENT / float32(density.squared_range), spatial
+    )
     return simd.where(inside, exp2(exponent), 0)
 
 

@@ -3,13 +3,12 @@
 from typing import Any, Protocol
 
 import numpy as np
-from scipy import sparse
-from scipy.interpolate import BSpline
 
 from modeseek._core.arrays import Array
 from modeseek._estimator.sample import find_grid_steps
+from modeseek.mixture import _spline_loops as loops
 
-_DEGREE = 3  # cubic splines
+_DEGREE = loops.ORDER - 1
 _TAIL = 1e-3  # of the values, on each side, that gets no even knots
 _FLOOR = 1e-9  # as a share of the uniform density
 _N_NODES = 512  # for a series' integral
@@ -59,18 +58,22 @@ class Splines:
         self.heights = (_DEGREE + 1) / (self._knots[_DEGREE + 1 :] - self._knots[: -_DEGREE - 1])
 
     def tabulate(self, values: Array) -> Any:
-        inside = np.clip(values, self.low, self.high)
-        return sparse.csr_array(BSpline.design_matrix(inside, self._knots, _DEGREE, True))
+        return loops.tabulate(np.clip(values, self.low, self.high), self._knots)
+
+    def evaluate(self, values: Array) -> Array:
+        """(values, splines), before each is scaled to be a density."""
+        return loops.combine(self.tabulate(values), np.eye(len(self.heights)), 0.0).T
 
     def find_densities(self, design: Any, coefficients: Array) -> Array:
-        return design @ (coefficients * self.heights[:, None]) + _FLOOR / (self.high - self.low)
+        scaled = np.multiply(coefficients.T, self.heights, order="C")
+        return loops.combine(design, scaled, _FLOOR / (self.high - self.low)).T
 
     def start(self, design: Any, shares: Array) -> Array:
-        return design.T @ shares
+        return loops.project(design, np.ascontiguousarray(shares.T), len(self.heights)).T
 
     def improve(self, design: Any, shares: Array, coefficients: Array) -> Array:
-        ratios = shares / self.find_densities(design, coefficients)
-        improved = coefficients * self.heights[:, None] * (design.T @ ratios) + 1e-100
+        ratios = np.divide(shares, self.find_densities(design, coefficients), order="F")
+        improved = coefficients * self.heights[:, None] * self.start(design, ratios) + 1e-100
         return improved / improved.sum(axis=0)
 
 

@@ -10,6 +10,8 @@ from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_choice, check_count, check_positive
 from modeseek._core.docs import ROWS, documented
 from modeseek._core.options import CovarianceType
+from modeseek._estimator.base import limit_blas
+from modeseek._estimator.blocks import Rows
 from modeseek._estimator.counts import (
     MOST_CLUSTERS,
     USUAL_CLUSTERS,
@@ -24,6 +26,10 @@ from modeseek.mixture._gaussians import Constraints, Gaussians
 from modeseek.mixture._mixture import MIXTURE, Mixture
 
 _PATIENCE = 2  # counts in a row with no better BIC, after which no more are tried
+_MOST_RATINGS = 6  # steps on a scale of whole numbers, past which any grid shows by itself
+_LEAST_RATED = 20  # rows, in fewer of which whole numbers may be exact
+_SLIGHT = 0.05  # of the parameters of a component for each row: a gain too small to wait for
+_COARSE = 1e-6  # of a column's variance: rounding at which rows repeat by chance
 _SPIKE = 20.0  # about the most BIC that one point gains on one axis from a component of its own
 
 
@@ -162,9 +168,7 @@ class GaussianMixture(Mixture):
             sample, weights = set_far_rows_aside(sample, counts, points, weights, self.n_jobs)
         ridge = check_positive("reg_covar", self.reg_covar, or_zero=True)
         # Rounding has a variance of 1/12. Under about 0.4, a component for each value would pay.
-        floors = (find_grid_steps(sample.points) * sample.gains) ** 2 * (
-            0.4 if len(counts) > 1 else 1 / 12
-        )
+        floors = (_find_steps(sample) * sample.gains) ** 2 * (0.4 if len(counts) > 1 else 1 / 12)
         fixed, before = (
             Constraints(sample, self.covariance_type, ridge, floors, self.n_jobs),
             -np.inf,
@@ -175,7 +179,8 @@ class GaussianMixture(Mixture):
         elif is_given:
             start = self._read_start(fixed, counts[0], random)
         else:
-            start = self._search(fixed, counts, random)
+            with limit_blas():
+                start = self._search(fixed, counts, random)
         outcome = run_em(start, sample.like(points, weights), self.max_iter, self.tol, before)
         self._publish(outcome.components, points.dtype)
         if self.verbose:
@@ -210,8 +215,10 @@ class GaussianMixture(Mixture):
         if len(counts) == n_init == 1:
             return draw_start(fixed, counts[0], self.init_params, random)
         n_modes = find_mode_count(sample, counts, self.n_jobs) if len(counts) > 1 else counts[0]
-        size, n_dims = max(sample.mass, len(sample.points)), self.n_features_in_
-        fits, bics = {}, {}
+        size, n_dims = _count_evidence(fixed), self.n_features_in_
+        # A component costs so much in BIC that far smaller gains cannot change the count.
+        price = self._count_parameters(1) / size if len(counts) > 1 else 0
+        tol, fits, bics = max(self.tol, _SLIGHT * price), {}, {}
         costs: dict[int, float] = {}
         for count in counts:
             best = min(costs, key=costs.__getitem__, default=count)
@@ -219,7 +226,7 @@ class GaussianMixture(Mixture):
             if not (is_promising or count == n_modes):
                 continue
             starts = (draw_start(fixed, count, self.init_params, random) for _ in range(n_init))
-            outcomes = (run_em(start, sample, self.max_iter or 1, self.tol) for start in starts)
+            outcomes = (run_em(start, sample, self.max_iter or 1, tol) for start in starts)
             fits[count], likelihood, *_ = max(outcomes, key=lambda outcome: outcome.likelihood)
             bics[count] = self._count_parameters(count) * math.log(size) - 2 * size * likelihood
             # A component on fewer points than it has axes is a spike, whose height means nothing.
@@ -283,6 +290,22 @@ class GaussianMixture(Mixture):
             "spherical": count,
         }
         return sizes[self.covariance_type] + count * n_dims + count - 1
+
+
+def _find_steps(sample: Rows) -> Array:
+    """What each column was rounded to, or 0. Ratings and flags have too few values to show it."""
+    points = sample.points
+    is_rating = (points == points.round()).all(axis=0) & (np.ptp(points, axis=0) <= _MOST_RATINGS)
+    is_rating &= (np.ptp(points, axis=0) > 0) & (sample.mass >= _LEAST_RATED)
+    return np.maximum(find_grid_steps(points), is_rating)
+
+
+def _count_evidence(fixed: Constraints) -> float:
+    """The rows that BIC counts. Unless values were rounded, a copy or a weight is no new draw."""
+    weights = fixed.units.weights
+    if (fixed.floors > _COARSE).all():
+        return max(fixed.units.mass, len(weights))
+    return max(weights.sum() ** 2 / (weights @ weights), min(fixed.units.mass, _LEAST_RATED))
 
 
 def _read_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

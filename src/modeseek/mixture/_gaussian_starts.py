@@ -10,6 +10,7 @@ from modeseek._estimator.kmeans import (
     find_k_means,
     kmeans_plusplus,
     one_hot_nearest,
+    thin,
 )
 from modeseek.mixture._em import run_em
 from modeseek.mixture._gaussians import Constraints, Gaussians
@@ -32,8 +33,10 @@ def draw_start(
             for rows in _list_views(fixed, count, random)
         )
         starts = [Gaussians.from_posteriors(fixed, sample, split) for split in splits]
+        # With many columns, EM hardly moves a row from where k-means put it.
+        steps = _TRIAL_STEPS if len(sample.gains) <= _MAX_WHITENED else 1
         if len(starts) > 1:
-            starts.sort(key=lambda start: -run_em(start, sample, _TRIAL_STEPS, 0).likelihood)
+            starts.sort(key=lambda start: -run_em(start, sample, steps, 0).likelihood)
         order = np.lexsort(starts[0].means.T[::-1])
         return Gaussians(fixed, *(values[order] for values in starts[0][1:]))
     if kind == "random":
@@ -56,14 +59,15 @@ def _list_views(fixed: Constraints, count: int, random: np.random.Generator) -> 
     n_small = min(_SMALL_CLUSTERS * count, len(sample.points) // 4)
     if not (n_small > count > 1 and n_dims > 1 and fixed.covariance_type != "spherical"):
         return [sample]
-    scaled = sample
+    scaled = few = thin(sample, count)
     for _ in range(2):
         centres = find_k_means(scaled, n_small, random, n_init=1, max_iter=_TRIAL_STEPS)
-        apart = scaled.transform(sample.points) - centres[assign_to_nearest(centres, scaled)]
-        spreads = np.sqrt(np.average(apart**2, axis=0, weights=sample.weights))
+        apart = scaled.transform(few.points) - centres[assign_to_nearest(centres, scaled)]
+        spreads = np.sqrt(np.average(apart**2, axis=0, weights=few.weights))
         scaled = scaled._replace(
             gains=scaled.gains / np.maximum(spreads / (spreads.max() or 1), 0.1)
         )
+    scaled = sample._replace(gains=scaled.gains)
     if n_dims > _MAX_WHITENED or fixed.covariance_type == "diag":
         return [sample, scaled]
     points = sample.transform(sample.points)

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from modeseek._compile.jit import helper, kernel
-from modeseek._compile.simd import load, maximum, multiply_add, splat, store, zeros
+from modeseek._compile.simd import load, maximum, multiply_add, splat, store, totals, zeros
 from modeseek._compile.simd_math import exp, log
 from modeseek._core.arrays import Array
 from modeseek._core.options import CovarianceType
@@ -22,6 +23,9 @@ from modeseek._estimator.blocks import (
     write_block,
 )
 
+_REGISTER = LANES // 4
+_SPARSE_DIMS = 8  # columns, from which it pays to pick out each component's rows
+_NO_SHARE = 1e-15  # a posterior that is lost in rounding
 _EMPTY = 1e-12  # the share of the weight that a component with no points keeps
 
 
@@ -55,10 +59,10 @@ class Gaussians(NamedTuple):
         points, shares = rows.transform(rows.points), posteriors.T * rows.weights / rows.mass
         masses = shares.sum(axis=1) + _EMPTY
         means = shares @ points / masses[:, None]
-        scatters = [
-            (points - mean).T * share @ (points - mean)
-            for mean, share in zip(means, shares, strict=True)
-        ]
+        scatters = []
+        for mean, share in zip(means, shares, strict=True):
+            apart = (points[share > 0] - mean) * np.sqrt(share[share > 0, None])
+            scatters.append(apart.T @ apart)
         return Gaussians._constrain(
             fixed, masses, means, np.array(scatters) / masses[:, None, None]
         )
@@ -125,11 +129,12 @@ class Gaussians(NamedTuple):
     def find_whiteners(self) -> Array:
         """Lower triangles, which take each component to the standard normal."""
         try:
-            return np.linalg.inv(np.linalg.cholesky(self.covariances))
+            factors = np.linalg.cholesky(self.covariances)
         except np.linalg.LinAlgError:
             raise ValueError(
                 "a covariance is singular; raise reg_covar, or use fewer components"
             ) from None
+        return np.array([dtrtri(factor, lower=True)[0] for factor in factors])
 
     def _find_terms(self) -> _Terms:
         whiteners = self.find_whiteners()
@@ -150,18 +155,69 @@ def _add_moments(rows: Rows, start: int, stop: int, terms: _Terms, sums: Array) 
         _find_posteriors(block, length, terms, apart, shares)
         sums[-1] += dot(shares, count, block, n_dims, length)
         for k in range(count):
-            for at in range(0, length, LANES):
-                share = load(shares, k * BLOCK + at, LANES) * load(
-                    block, n_dims * BLOCK + at, LANES
-                )
-                store(weighted, n_dims * BLOCK + at, share)
-                for axis in range(n_dims):
-                    offset = load(block, axis * BLOCK + at, LANES) - terms.means[k, axis]
-                    store(apart, axis * BLOCK + at, offset)
-                    store(weighted, axis * BLOCK + at, offset * share)
-            for row in range(n_dims + 1):
-                for column in range(row if terms.is_diagonal and row < n_dims else 0, row + 1):
-                    moments[k, row, column] += dot(weighted, row, apart, column, length)
+            if n_dims < _SPARSE_DIMS:
+                used = _weigh_all(block, length, shares[k], terms.means[k], apart, weighted)
+            else:
+                used = _weigh_members(block, length, shares[k], terms.means[k], apart, weighted)
+            for row in range(n_dims + 1 if used else 0):
+                column = row if terms.is_diagonal and row < n_dims else 0
+                while column + 3 <= row:
+                    _add_four(weighted, row, apart, column, used, moments[k, row])
+                    column += 4
+                for last in range(column, row + 1):
+                    moments[k, row, last] += dot(weighted, row, apart, last, used)
+
+
+@helper
+def _add_four(first: Array, row: int, second: Array, column: int, length: int, sums: Array) -> None:
+    """Four of `dot` at once, which share their loads and their final sum."""
+    a = b = c = d = zeros(first, _REGISTER)
+    for at in range(0, length, _REGISTER):
+        own, place = load(first, row * BLOCK + at, _REGISTER), column * BLOCK + at
+        a = multiply_add(own, load(second, place, _REGISTER), a)
+        b = multiply_add(own, load(second, place + BLOCK, _REGISTER), b)
+        c = multiply_add(own, load(second, place + 2 * BLOCK, _REGISTER), c)
+        d = multiply_add(own, load(second, place + 3 * BLOCK, _REGISTER), d)
+    store(sums, column, load(sums, column, 4) + totals((a, b, c, d)))
+
+
+@helper
+def _weigh_all(
+    block: Array, length: int, shares: Array, mean: Array, apart: Array, weighted: Array
+) -> int:
+    """Fill `apart` with the offsets from a mean, and `weighted` with those times their shares."""
+    n_dims = len(mean)
+    for at in range(0, length, LANES):
+        share = load(shares, at, LANES) * load(block, n_dims * BLOCK + at, LANES)
+        store(weighted, n_dims * BLOCK + at, share)
+        for axis in range(n_dims):
+            offset = load(block, axis * BLOCK + at, LANES) - mean[axis]
+            store(apart, axis * BLOCK + at, offset)
+            store(weighted, axis * BLOCK + at, offset * share)
+    return length
+
+
+@helper
+def _weigh_members(
+    block: Array, length: int, shares: Array, mean: Array, apart: Array, weighted: Array
+) -> int:
+    """The same for only the rows that have a share, which with many columns are few."""
+    n_dims, count = len(mean), 0
+    for row in range(length):
+        count += shares[row] > _NO_SHARE
+    if 2 * count > length:
+        return _weigh_all(block, length, shares, mean, apart, weighted)
+    used, at = -(-count // LANES) * LANES, 0
+    for axis in range(n_dims + 1 if count else 0):
+        store(weighted, axis * BLOCK + used - LANES, zeros(block, LANES))
+    for row in range(length):
+        if shares[row] > _NO_SHARE:
+            weighted[n_dims, at] = share = shares[row] * block[n_dims, row]
+            for axis in range(n_dims):
+                apart[axis, at] = offset = block[axis, row] - mean[axis]
+                weighted[axis, at] = offset * share
+            at += 1
+    return used
 
 
 @kernel

@@ -104,6 +104,7 @@ class Products(NamedTuple):
 
 def _split(masses: Array) -> tuple[Array, Array]:
     """Each class's share of the whole, and each row's share of each class."""
-    masses = masses + 1e-12 * masses.sum() / masses.size  # so that an empty class stays defined
+    # A little for all, so that an empty class stays defined.
+    masses = np.add(masses, 1e-12 * masses.sum() / masses.size, order="F")
     totals = np.einsum("ij->j", masses)
     return totals / totals.sum(), masses / totals

@@ -3,6 +3,7 @@ from ._columns import (
     select_like as select_like,
     select_points as select_points,
 )
+from ._compile_all import list_first_runs as list_first_runs
 from ._estimators import make_classifier as make_classifier, make_estimator as make_estimator
 from ._films import (
     MASK_NAMES as MASK_NAMES,

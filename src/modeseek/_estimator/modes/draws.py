@@ -7,6 +7,7 @@ from modeseek._estimator.knn import find_neighbours
 from modeseek._estimator.tree import Tree, build_tree
 
 _FEW_DRAWS = 64  # repeats always count up to this many, so that a few repeated values are modes
+_FEW_VALUES = 12  # in a column of categories
 _FEW_COLUMNS = 4  # in which rounding shows between neighbours even when no row repeats
 
 
@@ -27,11 +28,21 @@ def draw_unrounded(tree: Tree, most: int) -> tuple[Array, Array]:
     steps = np.zeros(n_dims)
     if n_dims <= _FEW_COLUMNS or np.mean(tree.weights > tree.weights.min()) > 0.005:
         steps = np.array([find_rounding_step(column) for column in some.T])
+    # Beside measurements, a yes or a no would cut every cluster in two.
+    is_flag = find_flags(some)
+    if is_flag.any() and any(len(np.unique(column)) > _FEW_VALUES for column in some.T[~is_flag]):
+        steps[is_flag] = 1
     unit = np.quantile(tree.weights, 0.1 if steps.all() else 0.5)
     size = min(max(total / unit, min(total, _FEW_DRAWS)), most)
     places = draw_evenly(tree, max(round(size), 1))
     noise = np.random.default_rng(0).random((len(places), n_dims)) - 0.5
     return places, tree.points[places] + steps * noise
+
+
+def find_flags(rows: Array) -> Array:
+    """Whether each column holds just two values, 1 apart."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    return (high - low == 1) & ((rows == low) | (rows == high)).all(axis=0)
 
 
 def find_rounding_step(column: Array) -> float:

@@ -4,6 +4,7 @@ import csv
 import gzip
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from modeseek.io.files import PathLike, check_suffix, staged
 from modeseek.io.tables._layout import Layout
 from modeseek.io.tables._numbers import is_number
 from modeseek.io.tables._parquet import write_parquet
-from modeseek.io.tables._rows import Row, count_cells
+from modeseek.io.tables._rows import LazyRows, Row, count_cells
 from modeseek.io.tables._table import Table, TextStyle
 from modeseek.io.tables._workbook import MAX_ROWS, copy_workbook, write_workbook
 
@@ -93,7 +94,40 @@ def _write_text(path: Path, table: Table, columns: Mapping[str, Array]) -> None:
         dialect |= {"quoting": csv.QUOTE_NONE, "quotechar": None}
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "wt", newline="", encoding=style.encoding) as file:
-        csv.writer(file, **dialect).writerows(rows)
+        writer = csv.writer(file, **dialect)
+        if (plain := _find_plain_lines(table, columns, style.delimiter)) is None:
+            writer.writerows(rows)
+            return
+        # The lines are copied, as splitting and joining them would take five times as long.
+        first, lines = plain
+        head = replace(
+            table,
+            rows=table.rows[:first],
+            layout=table.layout._replace(data=range(table.layout.data[0], first)),
+        )
+        count = len(head)
+        writer.writerows(
+            _extend_rows(head, {name: column[:count] for name, column in columns.items()})
+        )
+        cells = (map(str, np.asarray(column[count:]).tolist()) for column in columns.values())
+        joined = map(
+            style.delimiter.join, zip(map(str.rstrip, lines, repeat("\r\n")), *cells, strict=True)
+        )
+        file.write(style.line_end.join(joined) + style.line_end)
+
+
+def _find_plain_lines(
+    table: Table, columns: Mapping[str, Array], delimiter: str
+) -> tuple[int, list[str]] | None:
+    """Where the unquoted lines start, and those lines, if all are whole rows that gain numbers."""
+    rows, data = table.rows, table.layout.data
+    if not (isinstance(rows, LazyRows) and isinstance(data, range) and delimiter == rows.delimiter):
+        return None
+    is_plain = data.stop == len(rows) > len(rows.head) > data.start and data.step == 1
+    is_plain = is_plain and bool((rows.widths[data.start :] == rows.widths.max()).all())
+    if is_plain and all(c.dtype.kind in "iuf" and not np.ma.is_masked(c) for c in columns.values()):
+        return len(rows.head), rows.lines[len(rows.head) :]
+    return None
 
 
 def _as_written(column: Array, has_decimal_comma: bool) -> Array:
