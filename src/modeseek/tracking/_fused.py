@@ -131,8 +131,10 @@ class FusedTracker:
     def _look_near(self, frame: Frame, expected: Pose, others: list[complex]) -> Sighting:
         """The best of the window's modes that is no other thing's. The rest may be look-alikes."""
         grid, features, likely = self._describe(frame, expected)
-        best = None
-        for peak in islice(self._fusion.find_peaks(self._template.respond(features), likely), 2):
+        best, n_peaks = None, 2 if others or self._n_sightings % _UPDATE_INTERVAL == 0 else 1
+        for peak in islice(
+            self._fusion.find_peaks(self._template.respond(features), likely), n_peaks
+        ):
             seen = self._sight(frame, expected, grid, peak)
             if best is None and not is_taken(
                 seen.pose.place, expected.place, others, expected.size

@@ -33,7 +33,7 @@ _STUCK = 4  # frames of adding nothing to its neighbours, after which it is behi
 _RECENT = 8  # frames over which its present colours are averaged
 _DOUBTFUL = 8  # frames after a crossing in which its lasting colours are not learned
 _MOST_MARGIN = 0.2  # deviations
-_HALO = 0.55  # pixels by which blurring widens a blob on each side
+_HALO = 0.55  # pixels by which blurring widens a blob, which a user's box should not gain
 YOUNG = 4  # frames for which it takes any shape
 
 
@@ -45,6 +45,7 @@ class Identity:
     number: int | None = None
     is_given: bool = False  # by a user's box, and so never forgotten
     margins: Sequence[float] = (0, 0, 0, 0)  # from its own edges to those of a user's box
+    halo: float = 0  # pixels taken off each side of its box
     n_learned: int = 1
     look: Array = field(init=False)  # a score for each colour
 
@@ -108,12 +109,13 @@ class Silhouette:
         """Keep, from now on, the room that a user's box leaves round it."""
         wanted = np.cumsum(np.reshape(box, (2, 2)), axis=0) - (self.place.real, self.place.imag)
         margins = (wanted / np.sqrt(self.spread[::2])).ravel() - self._edges
+        self.identity.halo = _HALO
         self.identity.margins = margins.clip(-_MOST_MARGIN, _MOST_MARGIN).tolist()
 
     def report(self, block: int, shake: tuple[float, float]) -> TrackState:
         """Its state in the pixels of the frame."""
         x, y, width, height = self.box
-        halo = min(_HALO, width / 4, height / 4)
+        halo = min(self.identity.halo, width / 4, height / 4)
         x, y, width, height = (
             x + shake[0] + halo,
             y + shake[1] + halo,
