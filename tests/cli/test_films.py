@@ -137,3 +137,12 @@ def test_standard_input_to_standard_output(stream):
 
 def test_a_camera_that_is_not_there(fail):
     assert "camera:99 could not be opened" in fail("track camera:99 --moving -o out.csv")
+
+
+def test_compile_runs_only_what_is_named(succeed):
+    assert [line.split(":")[0] for line in succeed("compile films").splitlines()] == ["films"]
+
+
+def test_a_track_with_no_target_is_named_as_such(succeed, fail):
+    assert "no target was found" in succeed("track film.npy --moving --end 0 -o out.csv")
+    assert "out.csv holds no target" in fail("score out.csv out.csv")

@@ -9,7 +9,7 @@ import modeseek as ms
 from modeseek._core.arrays import Array
 from modeseek.cli._console import count, say
 from modeseek.io import Boxes
-from modeseek.io.tables import TABLE_SUFFIXES
+from modeseek.io.tables import TABLE_SUFFIXES, TrackFormat
 from modeseek.workflows import Drafts, Protected
 
 _SAME_TARGET = 0.3  # the least intersection over union of a drawn box with the true one
@@ -21,6 +21,11 @@ def score_tracks(
     """The mean scores over the targets, each of which has its own truth, and those of them all."""
     with Drafts(Protected([track, *truths])) as drafts:
         draft = output and drafts.open(output, TABLE_SUFFIXES[:-1])
+        if (
+            track.stat().st_size < 200
+            and track.read_bytes().decode("latin-1") == TrackFormat(".csv").header
+        ):
+            raise ValueError(f"{track} holds no target, so there is nothing to score")
         tracked, *true = (ms.io.read_boxes(path, **reading) for path in (track, *truths))
         for path, boxes in zip(truths, true, strict=True):
             _check_numbering({track: tracked, path: boxes})
