@@ -56,13 +56,13 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def empty_planes(rows: tuple[int, ...], n_bands: int, columns: int, dtype: DTypeLike) -> Any:
-    """Room for an image as (*rows, band, column), where a load may run past the end of any row."""
+    """Room for an image as (*rows, band, column), where a load may overhang either end of a row."""
     line = _CACHE_LINE // np.dtype(dtype).itemsize
     if columns > 4 * line:
         # With an odd number of cache lines a row, the rows of a window do not evict each other.
         columns = (-(-columns // line) | 1) * line
     shape = (*rows, n_bands, columns)
-    return np.zeros(math.prod(shape) + line, dtype)[:-line].reshape(shape)
+    return np.zeros(math.prod(shape) + 2 * line, dtype)[line:-line].reshape(shape)
 
 
 @_operation

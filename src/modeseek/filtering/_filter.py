@@ -137,7 +137,9 @@ def _filter_tile(
             moved = shifts.any(axis=1, keepdims=True)
             np.copyto(filtered[run], to_rgb(modes, color_space, filtered.dtype), where=moved)
 
-    origin = measure_values(raster).centre if origin is None else origin
+    if origin is None:  # 8-bit values have no offset that could cost precision
+        is_small = raster.values.itemsize == 1
+        origin = np.zeros(raster.n_bands) if is_small else measure_values(raster).centre
     find_modes(with_gains(raster, gains), origin, window, write, box=tile.inner, n_jobs=tile.n_jobs)
     return core
 

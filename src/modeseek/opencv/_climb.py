@@ -37,7 +37,7 @@ class Level(NamedTuple):
     planes: NDArray[Any]  # (pair of rows, band, 2 * column + row of the pair)
     row_spans: NDArray[np.int32]  # for each row, the first and last of its window
     column_spans: NDArray[np.int32]
-    squared_range: int
+    limits: NDArray[Any]  # a vector's worth of the least squared distance that is too far, then 0s
     window_area: int
     lanes: int  # constant
 
@@ -59,7 +59,8 @@ def prepare_level(image: NDArray[np.uint8], radius: float, squared_range: int) -
     planes = simd.empty_planes(((rows + 1) // 2,), 3, 2 * columns, dtype)
     _interleave_rows(image.reshape(rows, -1), planes)
     lanes = constant(simd.REGISTER_BYTES // dtype.itemsize)
-    return Level(planes, row_spans, column_spans, squared_range, height * width, lanes)
+    limits = np.repeat(np.array([squared_range + 1, 0], dtype), lanes.value)
+    return Level(planes, row_spans, column_spans, limits, height * width, lanes)
 
 
 def find_spans(shape: tuple[int, ...], radius: float) -> list[NDArray[np.int32]]:
@@ -134,10 +135,11 @@ def climb_pixels(
             for i in range(n_states):
                 state = simd.load(states, 8 * i, 8)
                 moved = _move(state, simd.load(sums, 8 * i, 8))
+                at = pixels[i]
                 for band in range(3):
-                    colours[pixels[i], band] = moved[2 + band]
+                    colours[at, band] = moved[2 + band]
                 simd.store(states, 8 * n_moving, moved)
-                pixels[index(n_moving)] = pixels[i]
+                pixels[index(n_moving)] = at
                 n_moving += keeps_moving(moved - state, eps)
 
 
@@ -189,33 +191,21 @@ def _sum_window(level: Level, state: Vector) -> Vector:
     zero = simd.zeros(planes, lanes)
     lane = simd.lane_numbers(zero)
     total_x = total_y = total0 = total1 = total2 = total = simd.add_pairs(zero)
-    first, end = 3 * stride * (top >> 1), 3 * stride * (bottom >> 1) + 2 * right + 1
+    first, last = 3 * stride * (top >> 1), 3 * stride * (bottom >> 1)
+    is_lower = lane & 1
     # These loops test at the bottom; as `for` loops LLVM unrolls them, which is slower here.
     column = left
     while True:
-        limit = simd.splat(level.squared_range + 1, lane)
-        limit = simd.where(lane < min(2 * (right - column + 1), lanes), limit, 0)
-        # Counted from the top, a row above the window wraps round to a large number.
-        row = (lane & 1) - (top & 1)
-        count = sum_y = sum0 = sum1 = sum2 = zero
-        at = first + 2 * column
-        while True:
-            value0 = simd.load(planes, at, lanes)
-            value1 = simd.load(planes, at + stride, lanes)
-            value2 = simd.load(planes, at + 2 * stride, lanes)
-            # A difference may wrap round too, but its square is right and fits the lane.
-            d0, d1, d2 = value0 - state[2], value1 - state[3], value2 - state[4]
-            distance = simd.saturating_add(simd.saturating_add(d0 * d0, d1 * d1), d2 * d2)
-            near = (distance < limit) & (row <= bottom - top)
-            sum0 += simd.where(near, value0, 0)
-            sum1 += simd.where(near, value1, 0)
-            sum2 += simd.where(near, value2, 0)
-            sum_y += simd.where(near, row, 0)
-            count += simd.where(near, simd.splat(1, lane), 0)
-            row += 2
-            at += 3 * stride
-            if at >= end:
-                break
+        between = simd.load(level.limits, max(lanes - 2 * (right - column + 1), 0), lanes)
+        # Only the first and last pairs can have a row outside the window.
+        limit = simd.where(is_lower < (top & 1), zero, between)
+        sums, at = (zero, zero, zero, zero, zero), first
+        while at < last:
+            sums = _add_pair(level, at + 2 * column, state, limit, sums)
+            limit, at = between, at + 3 * planes.shape[2]
+        limit = simd.where(is_lower > (bottom & 1), zero, limit)
+        sum0, sum1, sum2, count, running = _add_pair(level, at + 2 * column, state, limit, sums)
+        sum_y = count * (is_lower + 2 * ((bottom >> 1) - (top >> 1) + 1)) - running * 2
         counts = simd.add_pairs(count)
         total += counts
         total_x += counts * (simd.lane_numbers(total) + (column - x))
@@ -226,6 +216,29 @@ def _sum_window(level: Level, state: Vector) -> Vector:
         column += lanes // 2
         if column > right:
             break
-    total_y += total * (top - y)
+    total_y += total * ((top & -2) - y)
     unused = simd.splat(0, total)
     return simd.totals((total_x, total_y, total0, total1, total2, total, unused, unused))
+
+
+@helper
+def _add_pair(
+    level: Level, at: int, state: Vector, limit: Vector, sums: tuple[Vector, ...]
+) -> tuple[Vector, ...]:
+    """Add the near pixels of two rows to the sums of three colours, the count and its own sum."""
+    planes, lanes, stride = level.planes, level.lanes, level.planes.shape[2]
+    value0 = simd.load(planes, at, lanes)
+    value1 = simd.load(planes, at + stride, lanes)
+    value2 = simd.load(planes, at + 2 * stride, lanes)
+    # A difference may wrap round, but its square is right and fits the lane.
+    d0, d1, d2 = value0 - state[2], value1 - state[3], value2 - state[4]
+    near = simd.saturating_add(simd.saturating_add(d0 * d0, d1 * d1), d2 * d2) < limit
+    one = simd.splat(min(level.window_area, 1), limit)  # LLVM would add a plain 1 in two steps
+    count = sums[3] + simd.where(near, one, 0)
+    return (
+        sums[0] + simd.where(near, value0, 0),
+        sums[1] + simd.where(near, value1, 0),
+        sums[2] + simd.where(near, value2, 0),
+        count,
+        sums[4] + count,
+    )
