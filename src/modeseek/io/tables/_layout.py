@@ -47,7 +47,11 @@ def find_delimiter(lines: Sequence[str], decimal: Decimal | None) -> str:
         covered = sum(len(cell) + 1 for cell in cells if is_number(cell) and cell[-1] != ",")
         return covered, width > 1 and delimiter != decimal
 
-    return max(";,\t| " if decimal == "," else ",;\t| ", key=merit)
+    choices = ";,\t| " if decimal == "," else ",;\t| "
+    text = "".join(sample)
+    absent = [delimiter for delimiter in choices if delimiter not in text]
+    choices = "".join(d for d in choices if d not in absent[1:])  # which all give one column
+    return max(choices, key=merit)
 
 
 def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:

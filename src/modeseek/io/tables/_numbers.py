@@ -57,6 +57,12 @@ def is_number(cell: object) -> bool:
     return not is_missing(cell) and any(parse_number(cell, mark) is not None for mark in marks)
 
 
+def are_mostly_numbers(cells: list[object]) -> bool:
+    """Whether over half of the cells that are filled hold numbers."""
+    others = [cell for cell in cells if not is_number(cell)]
+    return len(cells) - len(others) > len(others) - sum(map(is_missing, others))
+
+
 def find_decimal(cells: Iterable[object]) -> Decimal | None:
     """The decimal mark of the first cell that can be read in only one way, as 1,5 but not 1,500."""
     for cell in cells:

@@ -15,6 +15,7 @@ from modeseek._core.checks import OptionError, check_choice, check_row_count
 from modeseek._core.docs import documented
 from modeseek.io.files import PathLike, name_format, reading
 from modeseek.io.tables._layout import Layout, find_delimiter, find_layout, split_lines
+from modeseek.io.tables._lines import Lines
 from modeseek.io.tables._numbers import Decimal, is_number
 from modeseek.io.tables._parquet import is_parquet, read_parquet
 from modeseek.io.tables._rows import LazyRows, Row, count_cells
@@ -90,9 +91,9 @@ def read_table(
 def _read_text(
     path: Path, encoding: str, delimiter: str | None, decimal: Decimal | None, header: bool | None
 ) -> Table:
-    lines = _read_lines(path, encoding)
-    if lines and lines[0].startswith("\ufeff"):
-        lines[0] = lines[0][1:]
+    text = _read_whole(path, encoding)
+    lines = Lines(text.removeprefix("\ufeff"))
+    if text.startswith("\ufeff"):
         encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     chosen = delimiter or find_delimiter(lines, decimal)
     try:
@@ -116,30 +117,31 @@ def _read_text(
     return Table(path, rows, layout, style, decimal=decimal, line_numbers=numbers)
 
 
-def _read_lines(path: Path, encoding: str) -> list[str]:
+def _read_whole(path: Path, encoding: str) -> str:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with suppress(UnicodeError), opener(path, "rt", encoding=encoding, newline="") as file:
         if "\0" not in file.read(_HEAD_CHARACTERS):
             file.seek(0)
-            return file.readlines()
+            return file.read()
     if opener is open and (name := name_format(path)):
         raise ValueError(f"it is not a table; its format is {name}")
     raise ValueError(f"it is not {encoding} text; name its encoding with --encoding")
 
 
-def _split_rows(lines: list[str], delimiter: str) -> tuple[Sequence[Row], Sequence[int]]:
+def _split_rows(lines: Lines, delimiter: str) -> tuple[Sequence[Row], Sequence[int]]:
     """The rows, and the line on which each starts."""
     reader, ends = split_lines(lines, delimiter, strict=delimiter == "\t"), [0]
     rows: list[Row] = []
+    is_plain = delimiter.isascii() and delimiter != " "
     try:
         for row in reader:
             if reader.line_num > ends[-1] + 1:
                 _check_quotes(lines[ends[-1] : reader.line_num], delimiter)
             rows.append(tuple(row))
             ends.append(reader.line_num)
-            is_past_head = len(rows) == ends[-1] == _HEAD_ROWS and delimiter != " "
+            is_past_head = len(rows) == ends[-1] == _HEAD_ROWS and is_plain
             # A row of numbers shows that the header has gone by.
-            if is_past_head and any(map(is_number, row)) and '"' not in "".join(lines[_HEAD_ROWS:]):
+            if is_past_head and any(map(is_number, row)) and not lines.has_quotes(_HEAD_ROWS):
                 return LazyRows(rows, lines, delimiter), range(1, len(lines) + 1)
     except csv.Error:
         raise _StrayQuoteError(f"a quotation mark in line {ends[-1] + 1} is not closed") from None

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from modeseek._core.arrays import Array
+from modeseek.io.tables._lines import Lines
 
 Row: TypeAlias = Sequence[Any]
 
@@ -15,9 +15,12 @@ _LONG = 50_000  # lines, from which compiled loops repay their loading
 
 
 class LazyRows(Sequence[Any]):
-    """A row for each line. Those after `head`, which is already split, must hold no quotes."""
+    """A row for each line. Those after `head`, which is already split, must hold no quotes.
 
-    def __init__(self, head: list[Any], lines: list[str], delimiter: str) -> None:
+    The delimiter is an ASCII character.
+    """
+
+    def __init__(self, head: list[Any], lines: Lines, delimiter: str) -> None:
         self.head, self.lines, self.delimiter = head, lines, delimiter
 
     def __len__(self) -> int:
@@ -29,64 +32,35 @@ class LazyRows(Sequence[Any]):
             return [self[one] for one in number]
         if number < len(self.head):
             return self.head[number]
-        line = self.lines[number].rstrip("\r\n")
+        line = self.lines.join(number, number + 1).rstrip("\r\n")
         return tuple(line.split(self.delimiter)) if line else ()
 
     @cached_property
     def widths(self) -> Array:
         """The count of cells in each row, or 1 in an empty one."""
-        if self._scanned:
-            widths = self._scanned[2]
-        else:
-            widths = np.fromiter(map(str.count, self.lines, repeat(self.delimiter)), int) + 1
+        widths = self.lines.count_in_each(self.delimiter) + 1
         widths[: len(self.head)] = list(map(len, self.head))
         return widths
 
     def parse(self, numbers: Sequence[int], columns: list[int]) -> Array | None:
         """These cells, if each is a plain number with a decimal point."""
-        is_run = len(numbers) == numbers[-1] + 1 - numbers[0]
-        if (
-            self._scanned
-            and is_run
-            and (
-                numbers[0] >= len(self.head)
-                or '"' not in "".join(self.lines[numbers[0] : len(self.head)])
-            )
-        ):
+        first, stop = numbers[0], numbers[-1] + 1
+        is_run = len(numbers) == stop - first
+        if is_run and len(numbers) >= _LONG and not self.lines.has_quotes(first):
             from modeseek.io.tables._scan import parse_decimals
 
-            text, starts, _ = self._scanned
-            slots, values = np.full(max(columns) + 1, -1), np.empty((len(columns), len(numbers)))
-            slots[columns] = range(len(columns))
-            if parse_decimals(
-                text, starts[numbers[0] : numbers[-1] + 1], ord(self.delimiter), slots, values
-            ):
-                return values.T
-        lines = (
-            self.lines[numbers[0] : numbers[-1] + 1] if is_run else [self.lines[n] for n in numbers]
-        )
+            starts = self.lines.starts[first:stop]
+            if (
+                values := parse_decimals(self.lines.codes, starts, self.delimiter, columns)
+            ) is not None:
+                return values
+        lines = self.lines[first:stop]
+        lines = lines if is_run else [lines[number - first] for number in numbers]
         options: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
         try:
             return np.loadtxt(lines, delimiter=self.delimiter, usecols=columns, **options)
         except ValueError:
             return None
-
-    @cached_property
-    def initials(self) -> Array:
-        """The first character of each line, as a number."""
-        if self._scanned:
-            return self._scanned[0][self._scanned[1]]
-        return np.array(self.lines, "U1").view(np.uint32)
-
-    @cached_property
-    def _scanned(self) -> tuple[Array, Array, Array] | None:
-        """A long table's bytes, where its lines start, and their counts of cells."""
-        if len(self.lines) < _LONG or not self.delimiter.isascii():
-            return None
-        from modeseek.io.tables._scan import find_lines
-
-        text = np.frombuffer("".join([*self.lines, "\n"]).encode(errors="replace"), np.uint8)
-        return text, *find_lines(text, ord(self.delimiter), len(self.lines))
 
 
 def count_cells(rows: Sequence[Any]) -> Array:
@@ -98,7 +72,7 @@ def list_unusual_rows(rows: Sequence[Row]) -> Sequence[int]:
     """The rows that may be blank, notes, headings or totals: all, unless that is quick to tell."""
     if not isinstance(rows, LazyRows):
         return range(len(rows))
-    firsts = rows.initials
+    firsts = rows.lines.codes[rows.lines.starts[:-1]]
     return np.flatnonzero(
         ((firsts < ord("0")) & (firsts != ord("-"))) | (firsts > ord("9"))
     ).tolist()

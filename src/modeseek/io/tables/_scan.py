@@ -1,52 +1,61 @@
-"""Counting and parsing the cells of a long table's lines, as bytes."""
+"""Parsing the plain numbers of a long table, as bytes."""
 
 import numpy as np
 
 from modeseek._compile.jit import index, kernel
 from modeseek._core.arrays import Array
+from modeseek._core.threads import run_chunks
+from modeseek.io.tables._lines import NEWLINE, RETURN
 
 _EXACT = 2**53  # up to which digits over a power of ten round as the whole text would
-_POWERS = 10.0 ** np.arange(23)  # that a float holds exactly
-_NEWLINE, _RETURN, _MINUS, _POINT, _ZERO = b"\n\r-.0"
+_MOST_DIGITS = 18  # that cannot overflow
+_POWERS = 10.0 ** np.arange(_MOST_DIGITS + 1)
+_MINUS, _POINT, _ZERO = b"-.0"
+
+
+def parse_decimals(text: Array, starts: Array, delimiter: str, columns: list[int]) -> Array | None:
+    """These columns of the lines at `starts`, if all their cells are like -12.50."""
+    if text[-1] != NEWLINE:
+        text = np.append(text, np.uint8(NEWLINE))
+        text.flags.writeable = False  # as the kernel is compiled for
+    slots, values = np.full(max(columns) + 1, -1), np.empty((len(columns), len(starts)))
+    slots[columns], outcomes = range(len(columns)), []
+    run_chunks(
+        lambda a, b: outcomes.append(_parse(text, starts[:b], a, ord(delimiter), slots, values)),
+        len(starts),
+        item_cost=10 * len(slots),
+        n_jobs=None,
+    )
+    return values.T if all(outcomes) else None
 
 
 @kernel
-def find_lines(text: Array, delimiter: int, n_lines: int) -> tuple[Array, Array]:
-    """Where each line starts, and its count of cells. `text` ends in a spare newline."""
-    starts, widths, line = np.zeros(n_lines + 2, np.int64), np.ones(n_lines + 1, np.int64), 0
-    for at in range(len(text) - 1):
-        widths[index(line)] += text[at] == delimiter
-        if text[at] == _NEWLINE or (text[at] == _RETURN and text[at + 1] != _NEWLINE):
-            line += 1
-            starts[index(line)] = at + 1
-    return starts[:n_lines], widths[:n_lines]
-
-
-@kernel
-def parse_decimals(text: Array, starts: Array, delimiter: int, slots: Array, values: Array) -> bool:
-    """Put each column that has a slot in that row of `values`, if all are like -12.50."""
-    for line in range(len(starts)):
-        at = starts[line]
+def _parse(
+    text: Array, starts: Array, first: int, delimiter: int, slots: Array, values: Array
+) -> bool:
+    for line in range(first, len(starts)):
+        at = starts[index(line)]
         for column in range(len(slots)):
             slot, is_negative = slots[column], text[index(at)] == _MINUS
-            at, digits, n_digits, point = at + int(is_negative), 0, 0, -1
+            at += int(is_negative)
+            start, digits, point = at, 0, -1
             while True:
                 byte = int(text[index(at)])
-                if (byte == delimiter) | (byte == _NEWLINE) | (byte == _RETURN):
+                if index(byte - _ZERO) < index(10):
+                    digits = 10 * digits + (byte - _ZERO)
+                elif (byte == delimiter) | (byte == NEWLINE) | (byte == RETURN):
                     break
-                if _ZERO <= byte <= _ZERO + 9:
-                    digits, n_digits = min(10 * digits + (byte - _ZERO), _EXACT), n_digits + 1
                 elif byte == _POINT and point < 0:
-                    point = n_digits
+                    point = at
                 elif slot >= 0:
                     return False
                 at += 1
             if byte != delimiter and column < len(slots) - 1:
                 return False
             if slot >= 0:
-                if not 0 < n_digits < len(_POWERS) or digits == _EXACT:
+                if not 0 < at - start - (point >= 0) <= _MOST_DIGITS or digits > _EXACT:
                     return False
-                value = digits / _POWERS[n_digits - point if point >= 0 else 0]
-                values[slot, line] = -value if is_negative else value
+                value = digits / _POWERS[index(at - point - 1 if point >= 0 else 0)]
+                values[index(slot), index(line)] = value * (1 - 2 * is_negative)
             at += 1
     return True

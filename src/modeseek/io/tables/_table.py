@@ -12,7 +12,14 @@ import numpy as np
 from modeseek._core.arrays import Array
 from modeseek._core.docs import documented
 from modeseek.io.tables._layout import Layout
-from modeseek.io.tables._numbers import Decimal, find_decimal, is_missing, is_number, parse_number
+from modeseek.io.tables._numbers import (
+    Decimal,
+    are_mostly_numbers,
+    find_decimal,
+    is_missing,
+    is_number,
+    parse_number,
+)
 from modeseek.io.tables._rows import LazyRows, Row
 
 _NOT_A_FEATURE = re.compile(
@@ -21,7 +28,6 @@ _NOT_A_FEATURE = re.compile(
 )
 _TRIMMINGS = re.compile(r"\(.*\)|\[.*\]|[ _-]px$|[\s_.-]")
 _SAMPLE_ROWS = 1000  # that show what a column holds
-_ALL = slice(None)
 
 _COLUMN = """
 column : int
@@ -98,8 +104,8 @@ class Table:
     @property
     def passed_over(self) -> list[int]:
         """The lines, from 1, that are neither header nor data: titles, blanks, notes, totals."""
-        is_other = np.ones(len(self.rows), bool)
-        is_other[self.layout.data] = False
+        is_other, data = np.ones(len(self.rows), bool), self.layout.data
+        is_other[slice(data.start, data.stop) if isinstance(data, range) else data] = False
         others = np.flatnonzero(is_other).tolist()
         return [
             self.line_numbers[n] if self.line_numbers else n + 1
@@ -213,12 +219,13 @@ class Table:
         number = self.layout.data[position]
         return f"line {self.line_numbers[number]}" if self.line_numbers else f"row {number + 1}"
 
-    def _cells(self, column: int, part: slice = _ALL) -> list[Any]:
-        rows = map(self.rows.__getitem__, self.layout.data[part])
+    def _cells(self, column: int) -> list[Any]:
+        rows = map(self.rows.__getitem__, self.layout.data)
         return [row[column] if column < len(row) else None for row in rows]
 
     def _parse(self, column: int) -> Array:
-        firsts = self._cells(column, slice(_SAMPLE_ROWS))
+        rows = map(self.rows.__getitem__, self.layout.data[:_SAMPLE_ROWS])
+        firsts = (row[column] for row in rows if column < len(row))
         decimal = self.decimal or find_decimal(firsts) or self.decimal_mark
         if decimal is None and any(isinstance(c, str) and "." in c for c in self._samples[column]):
             decimal = self._settle_points(column)
@@ -269,8 +276,7 @@ class Table:
 
     @cached_property
     def _are_numeric(self) -> list[bool]:
-        filled = ([cell for cell in cells if not is_missing(cell)] for cells in self._samples)
-        return [2 * sum(map(is_number, cells)) > len(cells) for cells in filled]
+        return list(map(are_mostly_numbers, self._samples))
 
     def _is_identifier(self, column: int) -> bool:
         if _NOT_A_FEATURE.fullmatch(self.names[column]):

@@ -4,7 +4,6 @@ import csv
 import gzip
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +98,7 @@ def _write_text(path: Path, table: Table, columns: Mapping[str, Array]) -> None:
             writer.writerows(rows)
             return
         # The lines are copied, as splitting and joining them would take five times as long.
-        first, lines = plain
+        first, text = plain
         head = replace(
             table,
             rows=table.rows[:first],
@@ -109,24 +108,25 @@ def _write_text(path: Path, table: Table, columns: Mapping[str, Array]) -> None:
         writer.writerows(
             _extend_rows(head, {name: column[:count] for name, column in columns.items()})
         )
-        cells = (map(str, np.asarray(column[count:]).tolist()) for column in columns.values())
-        joined = map(
-            style.delimiter.join, zip(map(str.rstrip, lines, repeat("\r\n")), *cells, strict=True)
-        )
-        file.write(style.line_end.join(joined) + style.line_end)
+        ending = (style.delimiter.replace("%", "%%") + "%s") * len(columns) + style.line_end
+        cells: list[Any] = [None] * ((len(table) - count) * len(columns))
+        for at, column in enumerate(columns.values()):
+            cells[at :: len(columns)] = np.asarray(column[count:]).tolist()
+        file.write(text.replace("%", "%%").replace("\n", ending) % tuple(cells))
 
 
 def _find_plain_lines(
     table: Table, columns: Mapping[str, Array], delimiter: str
-) -> tuple[int, list[str]] | None:
-    """Where the unquoted lines start, and those lines, if all are whole rows that gain numbers."""
+) -> tuple[int, str] | None:
+    """Where the unquoted lines start, and their text, if all are whole rows that gain numbers."""
     rows, data = table.rows, table.layout.data
     if not (isinstance(rows, LazyRows) and isinstance(data, range) and delimiter == rows.delimiter):
         return None
     is_plain = data.stop == len(rows) > len(rows.head) > data.start and data.step == 1
     is_plain = is_plain and bool((rows.widths[data.start :] == rows.widths.max()).all())
     if is_plain and all(c.dtype.kind in "iuf" and not np.ma.is_masked(c) for c in columns.values()):
-        return len(rows.head), rows.lines[len(rows.head) :]
+        text = rows.lines.join(len(rows.head), len(rows)).replace("\r\n", "\n").replace("\r", "\n")
+        return len(rows.head), text if text.endswith("\n") else text + "\n"
     return None
 
 
