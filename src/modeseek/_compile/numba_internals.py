@@ -44,7 +44,11 @@ def _define_cache(is_for_gpu: bool) -> Any:
 
         def load_overload(self, signature: Any, context: Any) -> Any:
             with suppress(Exception):
-                return super().load_overload(signature, context)
+                if is_for_gpu:
+                    return super().load_overload(signature, context)
+                # Numba would first import all that it can compile, which takes a quarter second.
+                importlib.import_module("numba.core.runtime").rtsys.initialize(context)
+                return self._load_overload(signature, context)
             with suppress(OSError):
                 self.flush()  # so that the kernel can be saved again
             return None

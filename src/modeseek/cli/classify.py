@@ -12,6 +12,7 @@ from modeseek._core.checks import OptionError
 from modeseek._core.options import CovarianceType, PixelMethod, given
 from modeseek.cli._console import warnings_as_notices
 from modeseek.cli._options import Reading, Running, Source, parse_count
+from modeseek.cli._quick_imports import import_sklearn
 from modeseek.cli._regions import MORE_OUTPUTS, Extras, LabelFormat, list_outputs, write_regions
 from modeseek.io import images
 
@@ -102,6 +103,7 @@ def classify(
     """
     from modeseek.cli._batch import Output, run_on_images
 
+    import_sklearn()
     options = asdict(model)
     fitting = given(
         **{name: options.pop(name) for name in ("spatial", "correct_bias", "keep_background")}

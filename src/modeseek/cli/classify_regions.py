@@ -11,6 +11,7 @@ from modeseek._core.checks import OptionError
 from modeseek._core.options import given
 from modeseek.cli._console import count, printable, warnings_as_notices
 from modeseek.cli._options import Reading, Running, Source, parse_count
+from modeseek.cli._quick_imports import import_sklearn
 from modeseek.cli._regions import MORE_OUTPUTS, Extras, LabelFormat, list_outputs, write_extras
 from modeseek.io import images
 
@@ -57,6 +58,7 @@ def classify_regions(
     class_color
         A picture with each class in a colour of its own.
     """
+    import_sklearn()
     from modeseek.classify import DescribedRegions
     from modeseek.cli._batch import Output, run_on_images
 

@@ -24,6 +24,7 @@ from modeseek._core.options import (
 )
 from modeseek.cli._console import compile_notice, progress_bar, report, say, warnings_as_notices
 from modeseek.cli._options import TableReading, parse_count
+from modeseek.cli._quick_imports import import_sklearn
 from modeseek.io import images, tables
 
 _MOST_DEGREES = 15  # in a bandwidth; few people mean as few metres
@@ -197,6 +198,7 @@ def cluster(
     """
     from modeseek.cli._summary import summarise
 
+    import_sklearn()
     options = asdict(model) | asdict(mean_shift) | asdict(soft)
     options["n_clusters"] = parse_count("n_clusters", model.n_clusters)
     options["cluster_all"] = False if options.pop("noise") else None

@@ -3,7 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 import modeseek as ms
 from modeseek._core.arrays import Array
+from modeseek._core.threads import one_thread, run_together
 from modeseek.io import Table
 from modeseek.io.tables import find_unused_name
 from modeseek.workflows._estimators import make_estimator
@@ -53,15 +54,26 @@ class Points:
         """The clusters that an estimator finds in each of a few samples of 90% of the rows."""
         from sklearn.base import clone
 
-        random, counts = np.random.default_rng(0), []
+        random = np.random.default_rng(0)
         rows = np.arange(len(self.values)) if self.weights is None else np.flatnonzero(self.weights)
-        for _ in range(_N_SAMPLES if len(rows) >= 10 else 0):
-            some = random.choice(rows, min(len(rows), _MAX_SAMPLED) * 9 // 10, replace=False)
+        size = min(len(rows), _MAX_SAMPLED) * 9 // 10
+        samples = [
+            random.choice(rows, size, replace=False) for _ in range(_N_SAMPLES * (len(rows) >= 10))
+        ]
+
+        def count(some: Array) -> int:
             weights = None if self.weights is None else self.weights[some]
-            with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            with one_thread(), suppress(ValueError):
                 model = clone(estimator).fit(self.features[some], sample_weight=weights)
-                counts.append(int(model.labels_.max()) + 1)
-        return counts
+                return int(model.labels_.max()) + 1
+            return 0
+
+        with warnings.catch_warnings(action="ignore"):
+            counts = run_together(
+                *(partial(count, some) for some in samples),
+                n_jobs=getattr(estimator, "n_jobs", None),
+            )
+        return list(filter(None, counts))
 
     def new_columns(self, estimator: Any, labels: Array) -> dict[str, Array]:
         """Labels and any shares for all rows, masked where there are none, under unused names."""
