@@ -7,14 +7,25 @@ import numpy as np
 
 from modeseek._backends.row_chunks import reduce_rows
 from modeseek._compile.jit import helper, index, kernel
-from modeseek._compile.simd import REGISTER_BYTES, load, multiply_add, totals, zeros
+from modeseek._compile.simd import (
+    REGISTER_BYTES,
+    Vector,
+    add_square,
+    load,
+    multiply_add,
+    store,
+    totals,
+    zeros,
+)
 from modeseek._core.arrays import Array, is_lazy
 from modeseek._core.threads import run_chunks
 
 LANES = REGISTER_BYTES // 2  # four registers of float64, which hide each other's latency
-BLOCK = 256  # rows, whose columns stay in the first-level cache
+# Rows, whose columns stay in the first-level cache. At a power of two they would evict each other.
+BLOCK = 160
 
-_SLAB_ROWS = 48 * BLOCK  # that are worth a thread, however cheap a row is
+_REGISTER = LANES // 4
+_SLAB_ROWS = 80 * BLOCK  # that are worth a thread, however cheap a row is
 _SLAB_COST = 250_000  # nanoseconds that are
 _MAX_SLABS = 256  # fixed, so that sums do not depend on the count of threads
 _MAX_SLAB_VALUES = 2**22  # in the sums of all slabs, which bounds memory
@@ -159,3 +170,31 @@ def dot(first: Array, row: int, second: Array, other: int, length: int) -> float
         a, b = load(first, row * BLOCK + at, LANES), load(second, other * BLOCK + at, LANES)
         sums = multiply_add(a, b, sums)
     return totals((sums,))[0]
+
+
+@helper
+def add_dots(
+    first: Array, row: int, second: Array, start: int, stop: int, length: int, sums: Array
+) -> None:
+    """Add to `sums[start:stop]` the `dot` with each of those rows. Four at a time share loads."""
+    while start + 4 <= stop:
+        a = b = c = d = zeros(first, _REGISTER)
+        for at in range(0, length, _REGISTER):
+            own, place = load(first, row * BLOCK + at, _REGISTER), start * BLOCK + at
+            a = multiply_add(own, load(second, place, _REGISTER), a)
+            b = multiply_add(own, load(second, place + BLOCK, _REGISTER), b)
+            c = multiply_add(own, load(second, place + 2 * BLOCK, _REGISTER), c)
+            d = multiply_add(own, load(second, place + 3 * BLOCK, _REGISTER), d)
+        store(sums, start, load(sums, start, 4) + totals((a, b, c, d)))
+        start += 4
+    for other in range(start, stop):
+        sums[other] += dot(first, row, second, other, length)
+
+
+@helper
+def square_distances(block: Array, at: int, centres: Array, cluster: int) -> Vector:
+    """The squared distances from a centre to a vector of rows of a block."""
+    square = zeros(block, LANES)
+    for axis in range(centres.shape[1]):
+        square = add_square(load(block, axis * BLOCK + at, LANES) - centres[cluster, axis], square)
+    return square

@@ -23,9 +23,10 @@ from modeseek._estimator.blocks import (
     BLOCK,
     LANES,
     Rows,
-    dot,
+    add_dots,
     new_block,
     read_block,
+    square_distances,
     sum_over_rows,
     write_block,
 )
@@ -111,7 +112,7 @@ def _share_out(table: Array, form: Form) -> Array:
             for cluster in range(table.shape[1]):
                 distances[cluster, row] = table[first + row, cluster] + _ON_CENTRE
         for at in range(0, BLOCK, LANES):
-            _share(at, form, distances, shares)
+            _share(at, form, distances, shares, False)
         write_block(shares, first, len(table), memberships)
     return memberships
 
@@ -128,8 +129,8 @@ def _sweep(
     for first in range(start, stop, BLOCK):
         length = read_block(rows, first, stop, block)
         for at in range(0, length, LANES):
-            _measure(block, n_dims, at, centres, form, distances, pulls)
-            _share(at, form, distances, shares)
+            _measure(block, at, centres, form, distances, pulls)
+            _share(at, form, distances, shares, len(memberships) == 0)
         if len(memberships):
             write_block(shares, first, stop, memberships)
             continue
@@ -137,20 +138,16 @@ def _sweep(
             mass, cost = _weigh(block, n_dims, length, cluster, form, distances, pulls, shares)
             sums[cluster * (n_dims + 1) + n_dims] += mass
             sums[-1] += cost
-            for axis in range(n_dims):
-                sums[cluster * (n_dims + 1) + axis] += dot(pulls, cluster, block, axis, length)
+            add_dots(pulls, cluster, block, 0, n_dims, length, sums[cluster * (n_dims + 1) :])
 
 
 @helper
 def _measure(
-    block: Array, n_dims: int, at: int, centres: Array, form: Form, distances: Array, pulls: Array
+    block: Array, at: int, centres: Array, form: Form, distances: Array, pulls: Array
 ) -> None:
     """Squared distances, in the kernel's feature space if there is one, and the kernel's values."""
     for cluster in range(len(centres)):
-        square = zeros(block, LANES)
-        for axis in range(n_dims):
-            apart = load(block, axis * BLOCK + at, LANES) - centres[cluster, axis]
-            square = multiply_add(apart, apart, square)
+        square = square_distances(block, at, centres, cluster)
         if form.sharpness:
             likeness, shortfall = exp_and_less_one(square * -form.sharpness)
             store(pulls, cluster * BLOCK + at, likeness)
@@ -159,20 +156,24 @@ def _measure(
 
 
 @helper
-def _share(at: int, form: Form, distances: Array, shares: Array) -> None:
+def _share(at: int, form: Form, distances: Array, shares: Array, raised: bool) -> None:
+    """Fill `shares` with memberships, or if `raised` with their power of the fuzziness."""
     places, total = range(at, distances.size, BLOCK), zeros(shares, LANES)
     nearest = load(distances, at, LANES)
     for place in places:
         nearest = minimum(nearest, load(distances, place, LANES))
     for place in places:
-        odds = nearest / load(distances, place, LANES)
+        odds = ratio = nearest / load(distances, place, LANES)
         if form.fuzziness == HARD:
             odds = where(odds < 1.0, zeros(shares, LANES), 1.0)
         elif form.fuzziness != 2:
             odds = exp(log(maximum(odds, splat(1e-300, odds))) * (1 / (form.fuzziness - 1)))
-        store(shares, place, odds)
+        store(shares, place, odds * ratio if raised else odds)
         total += odds
     scale = splat(1.0, total) / total
+    if raised:
+        is_simple = form.fuzziness == 2 or form.fuzziness == HARD
+        scale = scale * scale if is_simple else exp(log(scale) * form.fuzziness)
     for place in places:
         store(shares, place, load(shares, place, LANES) * scale)
 
@@ -192,10 +193,7 @@ def _weigh(
     mass = cost = zeros(block, LANES)
     for at in range(0, length, LANES):
         place = cluster * BLOCK + at
-        share = load(shares, place, LANES)
-        is_simple = form.fuzziness == 2 or form.fuzziness == HARD
-        pull = share * share if is_simple else exp(log(share) * form.fuzziness)
-        pull *= load(block, n_dims * BLOCK + at, LANES)
+        pull = load(shares, place, LANES) * load(block, n_dims * BLOCK + at, LANES)
         cost = multiply_add(pull, load(distances, place, LANES), cost)
         if form.sharpness:
             pull *= load(pulls, place, LANES)

@@ -41,9 +41,9 @@ def set_far_rows_aside(
     They stay if they are enough to be a cluster, and the rest has too few modes to need it.
     """
     is_far = find_far_rows(sample.points, sample.weights)
-    near = sample.like(sample.points[~is_far], sample.weights[~is_far])
-    if not is_far.any() or len(near.points) < counts[0]:
+    if not is_far.any() or np.count_nonzero(~is_far) < counts[0]:
         return sample, weights
+    near = sample.like(sample.points[~is_far], sample.weights[~is_far])
     n_far = np.maximum(sample.weights[is_far] / np.median(sample.weights), 1).sum()
     if n_far >= _LEAST_CLUSTER and (
         len(counts) > 1

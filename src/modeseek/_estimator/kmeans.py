@@ -5,8 +5,20 @@ import math
 import numpy as np
 
 from modeseek._compile.jit import index, kernel
+from modeseek._compile.simd import (
+    add_square,
+    convert,
+    load,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    totals,
+    where,
+    zeros,
+)
 from modeseek._core.arrays import Array
-from modeseek._estimator.blocks import Rows, find_largest
+from modeseek._estimator.blocks import BLOCK, LANES, Rows, new_block, read_block, square_distances
 from modeseek._estimator.cmeans import HARD, Fit, Form, Solver
 
 _ROUGH_TOL = 1e-3  # enough to tell starts apart
@@ -14,7 +26,6 @@ _HEAT_VALUES = 2**15  # in a sample, past which starts first run a short heat on
 _HEAT_ROWS = 50  # at least, for each cluster
 _HEAT_STEPS = 4
 _FINALISTS = 2  # that go on from the heat
-_CHUNK = 2**14  # rows whose distances to all centres are held at once
 _K_MEANS = Solver(Form(HARD), max_iter=100, tol=1e-4, n_jobs=1)
 
 
@@ -46,8 +57,7 @@ def draw_starts(
 ) -> Array:
     """(start, cluster, column), each by k-means++ in the solver's own measure of distance."""
     reach = 1 / solver.form.sharpness if solver.form.sharpness else math.inf
-    few = thin(sample, n_clusters)
-    return np.array([kmeans_plusplus(few, n_clusters, random, reach) for _ in range(n_starts)])
+    return kmeans_plusplus(thin(sample, n_clusters), n_clusters, n_starts, random, reach)
 
 
 def find_k_means(
@@ -62,8 +72,24 @@ def find_k_means(
 
 def assign_to_nearest(centres: Array, rows: Rows) -> Array:
     """The number of the centre nearest to each row."""
-    chunks = (rows.like(rows.points[at : at + _CHUNK]) for at in range(0, len(rows.points), _CHUNK))
-    return np.concatenate([find_largest(_K_MEANS.assign(chunk, centres)) for chunk in chunks])
+    return _assign_to_nearest(np.ascontiguousarray(centres), rows)
+
+
+@kernel
+def _assign_to_nearest(centres: Array, rows: Rows) -> Array:
+    labels, block = np.empty(len(rows.points) + LANES, np.intp), new_block(centres.shape[1] + 1)
+    for first in range(0, len(rows.points), BLOCK):
+        for at in range(0, read_block(rows, first, len(rows.points), block), LANES):
+            label = zeros(block, LANES)
+            least = splat(np.inf, label)
+            for cluster in range(len(centres)):
+                square = square_distances(block, at, centres, cluster)
+                label, least = (
+                    where(square < least, splat(cluster, label), label),
+                    minimum(square, least),
+                )
+            store(labels, first + at, convert(label, np.intp))
+    return labels[: len(rows.points)]
 
 
 def one_hot_nearest(centres: Array, rows: Rows) -> Array:
@@ -72,31 +98,50 @@ def one_hot_nearest(centres: Array, rows: Rows) -> Array:
 
 
 def kmeans_plusplus(
-    sample: Rows, n_clusters: int, random: np.random.Generator, reach: float = math.inf
+    sample: Rows,
+    n_clusters: int,
+    n_starts: int,
+    random: np.random.Generator,
+    reach: float = math.inf,
 ) -> Array:
-    """Greedy k-means++, in the sample's units. Squared distances are capped at `reach`."""
-    draws = random.random((n_clusters, 2 + int(math.log(n_clusters))))
+    """Greedy k-means++ starts, in the sample's units. Squared distances are capped at `reach`."""
+    draws = random.random((n_starts, n_clusters, 2 + int(math.log(n_clusters))))
     points = sample.transform(sample.points)
-    return points[_pick_apart(points.T.copy(), sample.weights, draws, reach)]
+    table = np.zeros((points.shape[1] + 1, -(-len(points) // LANES) * LANES))
+    table[:-1, : len(points)], table[-1, : len(points)] = points.T, sample.weights
+    return points[[_pick_apart(table, len(points), own, reach) for own in draws]]
 
 
 @kernel
-def _pick_apart(columns: Array, weights: Array, draws: Array, reach: float) -> Array:
-    picked, nearest = np.empty(len(draws), np.intp), np.full(len(weights), reach)
+def _pick_apart(table: Array, n_rows: int, draws: Array, reach: float) -> Array:
+    """`table` has a row for each column and one of weights, padded to whole vectors."""
+    n_dims, size = len(table) - 1, table.shape[1]
+    picked, room = np.empty(len(draws), np.intp), np.empty((4, size))
+    nearest, best, squares, odds = room[0], room[1], room[2], room[3]
+    nearest[:] = reach
     for number in range(len(draws)):
-        odds = np.cumsum(weights * nearest if number else weights)
-        least, after = np.inf, nearest
-        for draw in draws[number] if number else draws[0, :1]:
-            row = min(np.searchsorted(odds, draw * odds[-1], "right"), len(odds) - 1)
-            squares, cost = np.zeros(len(weights)), 0.0
-            for column in columns:
-                centre = column[row]
-                for at in range(len(column)):
-                    squares[index(at)] += (column[index(at)] - centre) ** 2
-            for at in range(len(squares)):
-                squares[index(at)] = min(squares[index(at)], nearest[index(at)])
-                cost += weights[index(at)] * squares[index(at)]
+        total, least = 0.0, np.inf
+        for row in range(n_rows):
+            odds[row] = total = total + table[n_dims, row] * (nearest[row] if number else 1.0)
+        for trial in range(draws.shape[1] if number else 1):
+            row = min(
+                np.searchsorted(odds[:n_rows], draws[number, trial] * total, "right"), n_rows - 1
+            )
+            costs = zeros(table, LANES)
+            for at in range(0, size, LANES):
+                square = zeros(table, LANES)
+                for axis in range(n_dims):
+                    square = add_square(
+                        load(table, axis * size + at, LANES) - table[axis, index(row)], square
+                    )
+                square = minimum(square, load(nearest, at, LANES))
+                store(squares, at, square)
+                costs = multiply_add(square, load(table, n_dims * size + at, LANES), costs)
+            cost = totals((costs,))[0]
             if not cost >= least:
-                least, after, picked[number] = cost, squares, row
-        nearest = after
+                least, picked[number] = cost, row
+                for at in range(size):
+                    best[at] = squares[at]
+        for at in range(size):
+            nearest[at] = best[at]
     return picked

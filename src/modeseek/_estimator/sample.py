@@ -55,7 +55,7 @@ def draw_sample(
         )
     distinct, counts = picked[0].astype(np.float64), picked[1]
     is_near = ~find_far_rows(distinct, counts)
-    near, shares = distinct[is_near], counts[is_near] / counts[is_near].sum()
+    near, shares = distinct.compress(is_near, axis=0), counts[is_near] / counts[is_near].sum()
     origin = near[0] + shares @ (near - near[0])
     # Scaled first, so that the squares of very large or small values stay in range.
     units = np.maximum(np.abs(apart := near - origin).max(axis=0), 1e-300)
@@ -95,7 +95,11 @@ def _draw_rows(
     far, shares = reduce_rows(find_far, points, weights, combine=join_rows)
     kept = random.permutation(len(far))[: size // 8]
     shares = shares[kept] * (size / mass * len(far) / max(len(kept), 1))
-    return np.r_[drawn, take_rows(points, far[kept])], np.r_[np.ones(size), shares]
+    rows = np.r_[rows, far[kept]]
+    order = rows.argsort()  # so that a sorted table gives a sorted sample
+    return np.r_[drawn, take_rows(points, far[kept])].take(order, axis=0), np.r_[
+        np.ones(size), shares
+    ][order]
 
 
 def _choose_rows(
@@ -104,7 +108,7 @@ def _choose_rows(
     """The total weight, and rows drawn in proportion to theirs."""
     if weights is None:
         return n_rows, random.choice(n_rows, size)
-    column, draws = weights[:, None], random.random(size)
+    column, draws = weights[:, None], np.sort(random.random(size))
     starts, masses = reduce_rows(
         lambda at, part: (np.r_[at], part.sum(axis=0)), column, combine=join_rows
     )
@@ -133,19 +137,32 @@ def _find_outside(points: Array, lows: Array, highs: Array) -> Array:
 def merge_repeats(points: Array, weights: Array | None) -> tuple[Array, Array]:
     """The distinct rows that have weight, in order, and the total weight of each."""
     if weights is not None:
-        points, weights = points[weights > 0], weights[weights > 0]
+        points, weights = points.compress(weights > 0, axis=0), weights[weights > 0]
     if len(points) == 0:
         return points, np.empty(0)
     order = points[:, 0].argsort(kind="stable")
-    ordered = points[order]
-    is_tied = ordered[1:, 0] == ordered[:-1, 0]
+    ordered = points.take(order, axis=0)
+    is_new = np.ones(len(points), bool)
     # Measurements seldom tie but in copies of a row, and then the first column is order enough.
-    is_settled = (ordered[1:][is_tied] == ordered[:-1][is_tied]).all()
-    order = order if is_settled else np.lexsort(points.T[::-1])
-    points = ordered if is_settled else points[order]
-    firsts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])
+    if not _mark_new_rows(as_table(ordered), is_new):
+        order = np.lexsort(points.T[::-1])
+        _mark_new_rows(as_table(ordered := points.take(order, axis=0)), is_new)
+    firsts = np.flatnonzero(is_new)
     weights = np.ones(len(points)) if weights is None else weights[order]
-    return points[firsts], np.add.reduceat(weights, firsts)
+    return ordered.take(firsts, axis=0), np.add.reduceat(weights, firsts)
+
+
+@kernel
+def _mark_new_rows(points: Array, is_new: Array) -> bool:
+    """Mark the rows that differ from the one before, and say whether all are in order."""
+    for row in range(1, len(points)):
+        axis = 0
+        while axis < points.shape[1] - 1 and points[row, axis] == points[row - 1, axis]:
+            axis += 1
+        if points[row, axis] < points[row - 1, axis]:
+            return False
+        is_new[row] = points[row, axis] > points[row - 1, axis]
+    return True
 
 
 def list_counts(name: str, count: Any, most_name: str, most: int, least: int) -> range:

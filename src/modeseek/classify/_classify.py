@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
 
 from modeseek._backends.tiles import count_tile_pixels, count_valid, look_up, tiles_for_reading
 from modeseek._backends.tiling import crop
@@ -23,7 +24,7 @@ from modeseek._core.arrays import (
 from modeseek._core.checks import OptionError
 from modeseek._core.docs import IMAGE, documented
 from modeseek.classify._bias import estimate_bias
-from modeseek.classify._estimators import fit_spatially
+from modeseek.classify._estimators import fit_spatially, starts_afresh
 from modeseek.classify._fit import fit_classes
 from modeseek.classify._labelling import Labeller
 from modeseek.classify._neighbourhood import Neighbourhood, find_near_axes
@@ -157,7 +158,11 @@ def fit_pixels(
 
     def fit(raster: Raster) -> tuple[Palette, Any, Array]:
         palette = build_palette(raster, n_valid, n_jobs)
-        return fit_classes(estimator, Neighbourhood(palette, axes, tiling))
+        around = Neighbourhood(palette, axes, tiling)
+        if not (spatial and starts_afresh(estimator, palette)):
+            return fit_classes(estimator, around)
+        palette, fitted, scores = fit_classes(clone(estimator).set_params(max_iter=0), around)
+        return palette, fitted.set_params(max_iter=estimator.get_params()["max_iter"]), scores
 
     palette, fitted, scores = fit(raster)
     if correct_bias:

@@ -44,6 +44,11 @@ def fit_plainly(
     return fitted, score_values(fitted, rows, values)
 
 
+def starts_afresh(estimator: Clusterer, palette: Palette) -> bool:
+    """Whether `fit_spatially` takes only the count of classes from a plain fit."""
+    return hasattr(estimator, "fit_posteriors") and palette.values.shape[1] > 1
+
+
 def fit_spatially(fitted: Any, scores: Array, around: Neighbourhood) -> tuple[Any, Array]:
     """Fit again, with what the places of the pixels tell of their classes."""
     if hasattr(fitted, "fit_posteriors"):

@@ -15,6 +15,7 @@ from modeseek.mixture import Splines
 _LAGS = (1, 2, 4, 8)  # distances in pixels between the two of a pair, tried in turn
 _LEVELS = 256  # symbols that grey values are reduced to
 _COLOURS = 64  # and that colours are
+_ROUGH_STEPS = 10  # of k-means, as any even set of colours will do
 _N_COARSE = 4  # groups of symbols for each class, in the test of the model
 _UNEXPLAINED = 0.004  # the share of the pairs' dependence that the classes may leave over
 _RIVAL = 0.02  # what is left, as a share of what the faintest class explains
@@ -81,7 +82,11 @@ def _choose_symbols(
     if values.shape[1] > 1:
         sample = draw_sample(values, counts, _COLOURS, random)
         colours = find_k_means(
-            sample, min(max(_COLOURS, n_groups), len(sample.points)), random, n_init=1
+            sample,
+            min(max(_COLOURS, n_groups), len(sample.points)),
+            random,
+            n_init=1,
+            max_iter=_ROUGH_STEPS,
         )
         few = as_rows(
             colours, np.ones(len(colours)), np.zeros(colours.shape[1]), np.ones(colours.shape[1])

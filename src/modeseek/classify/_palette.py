@@ -169,6 +169,9 @@ def _count(
     n_cells: int, limits: Array, _tile: Tile, cells: Array, raster: Raster | None = None
 ) -> _Tally:
     cells = cells.ravel() if cells.min() >= 0 else cells[cells >= 0]
+    if raster is None and len(cells) < n_cells:
+        used, counts = np.unique(cells, return_counts=True)
+        return _Tally(used.astype(np.intp), counts.astype(np.float64), np.empty((len(used), 0)))
     is_used = np.zeros(n_cells, bool)
     is_used[cells] = True
     used = np.flatnonzero(is_used)
@@ -190,6 +193,13 @@ def _merge(first: _Tally, second: _Tally) -> _Tally:
 
 def _encode(used: Array, n_cells: int, cells: Array) -> Array:
     """The place of each cell among those that are used. -1 stays so."""
+    if 32 * cells.size < n_cells:  # then sorting is quicker than touching all of a table's memory
+        distinct, numbers = np.unique(cells, return_inverse=True)
+        return (
+            np.where(distinct < 0, -1, np.searchsorted(used, distinct))
+            .astype(np.int32)
+            .take(numbers)
+        )
     places = np.empty(n_cells + 1, np.int32)
     places[used], places[-1] = np.arange(len(used)), -1
     return places.take(cells)

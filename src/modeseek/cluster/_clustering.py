@@ -84,7 +84,9 @@ class Clustering:
         self._options = options
         self._cells: _Cells | None = None
         self._fuse_within = _IDENTICAL
-        tree, places = self._build_density(points, weights, space)
+        by_basin = options.assign == "basin"
+        all_climb = by_basin or (seeds is None and not options.bin_seeding)
+        tree, places = self._build_density(points, weights, space, may_thin=all_climb)
         if options.bin_seeding and seeds is None:
             seeds = bin_seeds(tree.points, tree.weights, options.min_bin_freq)
             if len(seeds) == 0:
@@ -93,7 +95,6 @@ class Clustering:
         self.n_steps, self.converged = ascent.n_steps, ascent.converged
         self._merge(ascent)
 
-        by_basin = options.assign == "basin"
         if by_basin and seeds is not None:
             ascent = self._ascend(tree.points)
             self.converged &= ascent.converged
@@ -157,7 +158,7 @@ class Clustering:
         return np.stack([points, *(positions[places] for positions in trail)])
 
     def _build_density(
-        self, points: Array, weights: Array, space: ScaledSpace
+        self, points: Array, weights: Array, space: ScaledSpace, *, may_thin: bool
     ) -> tuple[Tree, Array]:
         """Set the density, and return the points to climb from and each row's place among them."""
         options, (n_rows, n_dims) = self._options, points.shape
@@ -183,7 +184,8 @@ class Clustering:
         if algorithm == "matrix":
             self._fuse_within = _ALL_BUT_IDENTICAL
         # Blurring moves the density's own points, so it needs them all.
-        if is_large and algorithm != "grid" and n_rows > _MIN_THINNED_ROWS and not options.blurring:
+        may_thin = (may_thin or options.adaptive) and not options.blurring
+        if may_thin and is_large and algorithm != "grid" and n_rows > _MIN_THINNED_ROWS:
             density = density.thinned()
         self.density = density.adapted() if options.adaptive else density
         return tree, places

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from modeseek._core.arrays import Array
 from modeseek._estimator.blocks import Rows
@@ -50,6 +49,8 @@ def search_starts(
 
 def _align(centres: Array, model: Array) -> Array:
     """The centres in the order of their counterparts, so that solutions can be mixed."""
+    from scipy.optimize import linear_sum_assignment
+
     return centres[linear_sum_assignment(model @ centres.T, maximize=True)[1]]
 
 

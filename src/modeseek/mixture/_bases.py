@@ -65,16 +65,21 @@ class Splines:
         return loops.combine(self.tabulate(values), np.eye(len(self.heights)), 0.0).T
 
     def find_densities(self, design: Any, coefficients: Array) -> Array:
-        scaled = np.multiply(coefficients.T, self.heights, order="C")
-        return loops.combine(design, scaled, _FLOOR / (self.high - self.low)).T
+        return loops.combine(design, *self._scale(coefficients)).T
 
     def start(self, design: Any, shares: Array) -> Array:
-        return loops.project(design, np.ascontiguousarray(shares.T), len(self.heights)).T
+        flat = np.ones((shares.shape[1], len(self.heights)))  # splines sum to 1 everywhere
+        return loops.project(design, np.ascontiguousarray(shares.T), flat, 0.0).T
 
     def improve(self, design: Any, shares: Array, coefficients: Array) -> Array:
-        ratios = np.divide(shares, self.find_densities(design, coefficients), order="F")
-        improved = coefficients * self.heights[:, None] * self.start(design, ratios) + 1e-100
+        scaled, floor = self._scale(coefficients)
+        sums = loops.project(design, np.ascontiguousarray(shares.T), scaled, floor)
+        improved = (scaled * sums).T + 1e-100
         return improved / improved.sum(axis=0)
+
+    def _scale(self, coefficients: Array) -> tuple[Array, float]:
+        """The coefficients and the least density, as the compiled loops take them."""
+        return np.multiply(coefficients.T, self.heights, order="C"), _FLOOR / (self.high - self.low)
 
 
 class Chebyshev:

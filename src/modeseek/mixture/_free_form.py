@@ -149,8 +149,7 @@ class BSplineMixture(_FreeFormMixture):
         sample, outcomes = draw_sample(points, weights, 1, random).like(points, weights), []
         for axes, data in self._lay_axes(sample, posteriors, random):
             components = Products.from_posteriors(axes, data, posteriors)
-            for _ in range(_REFINEMENTS):
-                components = components.maximise((data, posteriors))
+            components = components.maximise((data, posteriors), _REFINEMENTS)
             outcomes.append(Outcome(components, components.expect(data)[0], _REFINEMENTS, True, []))
         self._keep(self._choose(outcomes, sample), points)
         return self

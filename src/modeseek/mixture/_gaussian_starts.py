@@ -42,7 +42,7 @@ def draw_start(
     if kind == "random":
         shares = random.dirichlet(np.ones(count), len(sample.points))
     elif kind == "k-means++":
-        shares = one_hot_nearest(kmeans_plusplus(sample, count, random), sample)
+        shares = one_hot_nearest(kmeans_plusplus(sample, count, 1, random)[0], sample)
     else:
         rows = random.choice(sample.points, count, replace=False, p=sample.weights / sample.mass)
         shares = one_hot_nearest(sample.transform(rows), sample)

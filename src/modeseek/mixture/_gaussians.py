@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from modeseek._compile.jit import helper, kernel
-from modeseek._compile.simd import load, maximum, multiply_add, splat, store, totals, zeros
+from modeseek._compile.simd import load, maximum, multiply_add, splat, store, zeros
 from modeseek._compile.simd_math import exp, log
 from modeseek._core.arrays import Array
 from modeseek._core.options import CovarianceType
@@ -16,6 +16,7 @@ from modeseek._estimator.blocks import (
     BLOCK,
     LANES,
     Rows,
+    add_dots,
     dot,
     new_block,
     read_block,
@@ -23,7 +24,6 @@ from modeseek._estimator.blocks import (
     write_block,
 )
 
-_REGISTER = LANES // 4
 _SPARSE_DIMS = 8  # columns, from which it pays to pick out each component's rows
 _NO_SHARE = 1e-15  # a posterior that is lost in rounding
 _EMPTY = 1e-12  # the share of the weight that a component with no points keeps
@@ -161,24 +161,7 @@ def _add_moments(rows: Rows, start: int, stop: int, terms: _Terms, sums: Array) 
                 used = _weigh_members(block, length, shares[k], terms.means[k], apart, weighted)
             for row in range(n_dims + 1 if used else 0):
                 column = row if terms.is_diagonal and row < n_dims else 0
-                while column + 3 <= row:
-                    _add_four(weighted, row, apart, column, used, moments[k, row])
-                    column += 4
-                for last in range(column, row + 1):
-                    moments[k, row, last] += dot(weighted, row, apart, last, used)
-
-
-@helper
-def _add_four(first: Array, row: int, second: Array, column: int, length: int, sums: Array) -> None:
-    """Four of `dot` at once, which share their loads and their final sum."""
-    a = b = c = d = zeros(first, _REGISTER)
-    for at in range(0, length, _REGISTER):
-        own, place = load(first, row * BLOCK + at, _REGISTER), column * BLOCK + at
-        a = multiply_add(own, load(second, place, _REGISTER), a)
-        b = multiply_add(own, load(second, place + BLOCK, _REGISTER), b)
-        c = multiply_add(own, load(second, place + 2 * BLOCK, _REGISTER), c)
-        d = multiply_add(own, load(second, place + 3 * BLOCK, _REGISTER), d)
-    store(sums, column, load(sums, column, 4) + totals((a, b, c, d)))
+                add_dots(weighted, row, apart, column, row + 1, used, moments[k, row])
 
 
 @helper

@@ -11,6 +11,7 @@ from modeseek.mixture._bases import Basis
 _CHUNK = 2**15  # rows whose basis functions are held at once
 _FADE = 0.01  # of the range
 _N_NODES = 4096  # at which a density is tabulated, to draw from it
+_SAFE_FACTORS = 8  # densities whose product cannot underflow
 _LEAST_WIDTH = 1e-6  # of an axis, as a share of the points' spread
 
 
@@ -63,11 +64,14 @@ class Products(NamedTuple):
             posteriors = data.random.multinomial(n_draws, posteriors) / n_draws[:, None]
         return float(np.average(densities, weights=data.weights)), (data, posteriors)
 
-    def maximise(self, statistics: tuple[Training, Array]) -> "Products":
+    def maximise(self, statistics: tuple[Training, Array], n_steps: int = 1) -> "Products":
         data, posteriors = statistics
         weights, shares = _split(posteriors * data.weights[:, None])
-        parts = zip(self.axes.bases, data.designs, self.coefficients, strict=True)
-        return Products(self.axes, weights, [basis.improve(d, shares, c) for basis, d, c in parts])
+        coefficients = self.coefficients
+        for _ in range(n_steps):
+            parts = zip(self.axes.bases, data.designs, coefficients, strict=True)
+            coefficients = [basis.improve(design, shares, own) for basis, design, own in parts]
+        return Products(self.axes, weights, coefficients)
 
     def evaluate(self, points: Array) -> tuple[Array, Array]:
         densities, posteriors = np.empty(len(points)), np.empty((len(points), len(self.weights)))
@@ -93,12 +97,12 @@ class Products(NamedTuple):
     def _find_posteriors(self, designs: list[Any]) -> tuple[Array, Array]:
         # Classes are rows here, since NumPy is slow to reduce along a short axis.
         joint, logs = self.weights[:, None], np.log(self.axes.units.gains).sum()
-        for basis, design, coefficients in zip(
-            self.axes.bases, designs, self.coefficients, strict=True
-        ):
+        parts = zip(self.axes.bases, designs, self.coefficients, strict=True)
+        for axis, (basis, design, coefficients) in enumerate(parts, 1):
             joint = np.multiply(joint, basis.find_densities(design, coefficients).T, order="C")
-            total = joint.sum(axis=0)
-            joint, logs = joint / total, logs + np.log(total)
+            if axis % _SAFE_FACTORS == 0 or axis == len(designs):
+                total = joint.sum(axis=0)
+                joint, logs = joint * (1 / total), logs + np.log(total)
         return logs, joint.T
 
 
@@ -107,4 +111,4 @@ def _split(masses: Array) -> tuple[Array, Array]:
     # A little for all, so that an empty class stays defined.
     masses = np.add(masses, 1e-12 * masses.sum() / masses.size, order="F")
     totals = np.einsum("ij->j", masses)
-    return totals / totals.sum(), masses / totals
+    return totals / totals.sum(), masses * (1 / totals)
