@@ -94,6 +94,28 @@ def follow(clip, starts, **options):
     return np.array(rows), taken
 
 
+def find_starts(truth, frame):
+    """Each target's first row that lies wholly in the frame."""
+    corners = truth[:, 2:4]
+    inside = truth[((corners >= 0) & (corners + truth[:, 4:] <= frame.shape[1::-1])).all(axis=1)]
+    return inside[np.unique(inside[:, 1], return_index=True)[1]]
+
+
+def one_in_a_crowd():
+    heading("ms.track on each target alone", "film", "mean IoU", "wrong rows of those not lost")
+    for folder, clip in read_films("many"):
+        truth, frames = np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1), list(clip)
+        overlaps, is_seen = [], []
+        for first, target, *box in find_starts(truth, frames[0]):
+            own = truth[(truth[:, 1] == target) & (truth[:, 0] >= first)]
+            states = ms.track(frames[int(first) : int(own[-1, 0]) + 1], box)
+            states = [states[int(number - first)] for number in own[:, 0]]
+            overlaps += list(box_overlaps(own[:, 2:], [state.box for state in states]))
+            is_seen += [not state.lost for state in states]
+        is_wrong = np.less(overlaps, 0.1)[is_seen]
+        row(folder.name, f"{np.mean(overlaps):.3f}", f"{is_wrong.mean():.1%}")
+
+
 def many_targets():
     heading(
         "Many targets",
@@ -108,10 +130,7 @@ def many_targets():
     for folder, clip in read_films("many"):
         truth = np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1)
         frames = list(clip)
-        is_inside = (
-            (truth[:, 2:4] >= 0) & (truth[:, 2:4] + truth[:, 4:] <= frames[0].shape[1::-1])
-        ).all(axis=1)
-        starts = truth[is_inside][np.unique(truth[is_inside, 1], return_index=True)[1]]
+        starts = find_starts(truth, frames[0])
         follow(frames[:60], starts)
         rows, taken = follow(frames, starts)
         known = {tuple(one[:2]): one[2:] for one in truth}

@@ -30,6 +30,13 @@ def test_twins_keep_their_numbers_through_a_crossing(pan, n_jobs):
         assert all(s.lost or o > 0.2 for s, o in zip(states, overlaps(own, states), strict=True))
 
 
+@pytest.mark.parametrize("scale", [None, 1e290], ids=["8 bits", "huge floats"])
+def test_a_lone_target_is_not_swapped_for_a_twin_that_crosses_it(scale):
+    frames, boxes, _ = herd(CROSSING)
+    states = ms.track([scale * frame for frame in frames] if scale else frames, boxes[0, 0])
+    assert overlaps(boxes[0], states)[-10:].min() > 0.7
+
+
 def test_one_behind_another_is_lost_and_comes_out():
     path = np.r_[
         line((30, 90), (120, 90), 30), line((120, 90), (120, 90), 15), line((120, 90), (30, 90), 30)

@@ -13,8 +13,8 @@ from modeseek._core.docs import documented
 from modeseek._core.options import TrackKernel, TrackMethod
 from modeseek._core.threads import run_chunks
 from modeseek._video.pictures import as_pixels
+from modeseek.tracking._looks import TRACKING, LooksTracker
 from modeseek.tracking._state import TrackState, overlap
-from modeseek.tracking._tracker import TRACKING, MeanShiftTracker
 from modeseek.tracking._watch import Watch
 
 _SAME_OBJECT = 0.6  # the overlap of two boxes that are on one
@@ -28,8 +28,8 @@ class MultiTracker:
 
     While the camera is still, everything that moves is followed as a silhouette against the
     background, and a target that is such a thing is followed by its silhouette. One that passes
-    behind another is lost and coasts, and colours undo a swap when they part. Other targets have a
-    `MeanShiftTracker` each, which is told where the rest are.
+    behind another is lost and coasts, and colours undo a swap when they part. Other targets are
+    followed by their looks, and know where the rest are.
 
     Parameters
     ----------
@@ -66,15 +66,15 @@ class MultiTracker:
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self._count = None if count is None else check_count("count", count)
+        count = None if count is None else check_count("count", count)
         self._is_finding = moving or count is not None
         if self._is_finding and method != "fused":
             raise OptionError("method must be fused to find what moves")
         self._start: Any = partial(
-            MeanShiftTracker, method=method, kernel=kernel, random_state=random_state
+            LooksTracker, method=method, kernel=kernel, random_state=random_state
         )
-        self._watch = Watch(background, self._count) if method == "fused" else None
-        self._singles: dict[int, MeanShiftTracker] = {}
+        self._watch = Watch(background, count) if method == "fused" else None
+        self._singles: dict[int, LooksTracker] = {}
         self._states: dict[int, TrackState] = {}
         self._moves: dict[int, Array] = {}  # of each centre, in the last frame
         self._last_frame: Array | None = None
@@ -104,13 +104,7 @@ class MultiTracker:
             The target's number.
         """
         number = self._last_number + 1 if number is None else check_count("number", number, least=0)
-        single = self._start(frame, box)
-        self.remove(number)
-        self._singles[number], self._states[number] = single, single.state
-        self._last_number = max(self._last_number, number)
-        if self._last_frame is None:
-            self._look(as_pixels(frame))
-        self._adopt([number])
+        self._enter(frame, self._start(frame, box), number)
         return number
 
     def remove(self, number: int) -> None:
@@ -161,6 +155,14 @@ class MultiTracker:
         self._states = states
         self._adopt(numbers)
         return self.states
+
+    def _enter(self, frame: ArrayLike, single: LooksTracker, number: int) -> None:
+        self.remove(number)
+        self._singles[number], self._states[number] = single, single.state
+        self._last_number = max(self._last_number, number)
+        if self._last_frame is None:
+            self._look(as_pixels(frame))
+        self._adopt([number])
 
     def _look(self, pixels: Array) -> None:
         """Move the silhouettes. If the camera has moved, their targets go on by their looks."""

@@ -23,6 +23,7 @@ _CONFIRMED = 3  # frames for which a newcomer is seen before it gets a number,
 _MOVED = 0.5  # if it has moved by so many sizes,
 _STAYED = 20  # or else has been seen alone for so many
 _SPECK = 0.15  # of the usual area, under which it gets none
+_TAKEN = 0.3  # its overlap with a target's box, over which it is that target
 
 
 class Watch:
@@ -123,7 +124,7 @@ class Watch:
             is_real &= one.area > _SPECK * (1 if self._count is None else 2) * statistics.median(
                 numbered or [members[0].area]
             )
-            if is_real and not any(overlap(self._report(one).box, box) > 0.3 for box in taken):
+            if is_real and not any(overlap(self._report(one).box, box) > _TAKEN for box in taken):
                 last += 1
                 one.identity.number, one.identity.is_given = last, self._count is not None
                 numbered.append(one.area)
