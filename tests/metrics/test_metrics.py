@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.spatial.distance import cdist
 from skimage.metrics import variation_of_information
 from sklearn import metrics as peer
 
 from modeseek import metrics
+from modeseek.metrics._pixel_matching import match_pixels
 
 
 @given(st.integers(1, 200), st.integers(1, 9), st.integers(1, 40), st.sampled_from([1, -1, 10**15]))
@@ -56,6 +60,17 @@ def test_boundaries_match_one_to_one_within_the_tolerance():
     assert (match.recall, match.precision, match.f) == pytest.approx((1, 1 / 3, 0.5))
     columns = np.indices(truth.shape)[1]
     assert [metrics.boundary_f(columns > 100, columns > x) for x in (103, 104, 999)] == [1, 0, 0]
+
+
+@given(st.integers(0, 2**32), st.integers(1, 25), st.integers(1, 25), st.floats(0, 40))
+def test_as_many_pixels_match_as_in_scipy(seed, n_rows, n_columns, reach):
+    random = np.random.default_rng(seed)
+    found, true = random.random((2, n_rows, n_columns)) < random.random((2, 1, 1)) ** 2
+    is_near = cdist(np.argwhere(found), np.argwhere(true)) <= reach
+    has_partner = match_pixels(found, true, reach)
+    for pairs in (is_near, is_near[has_partner]):
+        matched = maximum_bipartite_matching(csr_array(pairs)) >= 0
+        assert matched.sum() == has_partner.sum()
 
 
 @pytest.mark.parametrize("score", [metrics.covering, metrics.boundary_f])

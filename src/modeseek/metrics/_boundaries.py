@@ -13,7 +13,6 @@ from modeseek._core.docs import documented
 from modeseek.metrics._contingency import LABELS, check_mask, pair_up
 
 _TOLERANCE = 0.0075  # of the diagonal, as in the Berkeley benchmark
-_MAX_PAIRS = 30_000_000  # of pixels within the tolerance; about 2 GB
 
 
 class BoundaryMatch(NamedTuple):
@@ -99,25 +98,19 @@ def match_boundaries(
     BoundaryMatch
         The counts, with their precision, recall and F-score.
     """
-    from scipy.spatial import KDTree
+    from modeseek.metrics._pixel_matching import match_pixels
 
     truths, edges = pair_up(truth, edges)
     keep = True if mask is None else check_mask(mask, edges.shape)
     reach = check_positive("tolerance", tolerance, or_zero=True) * math.hypot(*edges.shape)
-    found = KDTree(np.argwhere(_thin(_check_flat(edges) != 0) & keep))
-    is_matched, true_matched, true_total = np.zeros(found.n, bool), 0, 0
+    found = _thin(_check_flat(edges) != 0) & keep
+    is_matched, true_matched, true_total = np.zeros(np.count_nonzero(found), bool), 0, 0
     for one in truths:
-        true = KDTree(np.argwhere((one != 0) & keep))
-        if found.n * reach**2 > _MAX_PAIRS and found.count_neighbors(true, reach) > _MAX_PAIRS:
-            raise ValueError(
-                "there are too many boundary pixels to match; score without boundaries"
-            )
-        near = found.sparse_distance_matrix(true, reach, output_type="ndarray")
-        has_partner = _match(near, found.n, true.n)
+        has_partner = match_pixels(found, true := (one != 0) & keep, reach)
         is_matched |= has_partner
         true_matched += int(has_partner.sum())
-        true_total += true.n
-    return BoundaryMatch(true_matched, true_total, int(is_matched.sum()), found.n)
+        true_total += int(true.sum())
+    return BoundaryMatch(true_matched, true_total, int(is_matched.sum()), len(is_matched))
 
 
 def match_regions(
@@ -145,20 +138,6 @@ def boundary_f(
         From 0 to 1.
     """
     return match_regions(truth, labels, mask, tolerance).f
-
-
-def _match(near: Array, n_found: int, n_true: int) -> Array:
-    """Whether each found pixel has a partner, in a largest matching of the `near` pairs."""
-    # As a flow, since SciPy's own bipartite matching can take minutes on long chains of pixels.
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_flow
-
-    source, sink = n_found + n_true, n_found + n_true + 1
-    tails = np.concatenate([np.full(n_found, source), near["i"], n_found + np.arange(n_true)])
-    heads = np.concatenate([np.arange(n_found), n_found + near["j"], np.full(n_true, sink)])
-    places = tails.astype(np.int32), heads.astype(np.int32)
-    network = csr_array((np.ones(len(tails), np.int32), places), (sink + 1, sink + 1))
-    return maximum_flow(network, source, sink).flow[[source]].toarray()[0, :n_found] > 0
 
 
 def _thin(lines: Array) -> NDArray[np.bool_]:

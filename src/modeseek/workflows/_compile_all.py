@@ -21,9 +21,9 @@ def _run_images() -> None:
 
     photo = data.astronaut()
     for picture in (photo, photo[:160, :160].copy()):  # a large one is shrunk first
-        ms.draw.boundaries(
-            labels := ms.mean_shift_segment(picture), ms.draw.mean_colors(labels, picture)
-        )
+        labels = ms.mean_shift_segment(picture)
+        ms.draw.boundaries(labels, ms.draw.mean_colors(labels, picture))
+    ms.metrics.boundary_f(labels, labels)
     ms.opencv.pyrMeanShiftFiltering(picture, 5, 20)
     ms.extract_foreground(picture, (40, 40, 80, 80))
     ms.mean_shift_edges(picture)

@@ -48,10 +48,10 @@ def follow_targets(
         tell("the camera moves, so little was found; give a --box, or use modeseek motion")
 
 
-def label_frames(clip: Video, n_jobs: int | None = None) -> Iterator[tuple[TimedFrame, Array]]:
+def label_frames(clip: Video) -> Iterator[tuple[TimedFrame, Array]]:
     """Each frame and the labels of what moves. A file is read twice, so no frames pile up."""
     ahead, behind = itertools.tee(clip.timed()) if clip.address else (clip.timed(), clip.timed())
-    labels = ms.moving_objects((frame.pixels for frame in ahead), n_jobs=n_jobs)
+    labels = ms.moving_objects(frame.pixels for frame in ahead)
     return ((frame, found) for found, frame in zip(labels, behind, strict=False))
 
 
