@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import modeseek as ms
-from modeseek._core.threads import run_chunks
+from modeseek._core.threads import keep_threads, run_chunks
 
 from cases import PHOTO
 
@@ -24,6 +25,19 @@ def test_an_error_in_any_thread_is_raised():
 
     with pytest.raises(KeyError):
         run_chunks(fail, 100, item_cost=1e9, n_jobs=3)
+
+
+def test_kept_threads_serve_nested_calls_and_end_with_the_block():
+    before, seen = set(threading.enumerate()), []
+
+    def outer(_start, _stop):
+        run_chunks(lambda a, b: seen.extend(range(a, b)), 8, item_cost=1e8, n_jobs=8)
+
+    with keep_threads():
+        for _ in range(5):
+            run_chunks(outer, 8, item_cost=1e8, n_jobs=8)
+    assert sorted(seen) == sorted([*range(8)] * 40)
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_listener_hears_progress_and_can_cancel():

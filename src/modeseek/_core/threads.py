@@ -1,7 +1,7 @@
 """Threads: run a task over chunks of a range, with progress and Ctrl-C between chunks.
 
 Numba's ``prange`` kills forked children or aborts under concurrent callers, depending on its
-threading layer, and a long-lived pool hangs after a fork. A pool made for each call does neither.
+threading layer, and a long-lived pool hangs after a fork. A pool for one job does neither.
 """
 
 import contextvars
@@ -9,7 +9,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from numbers import Integral
@@ -23,12 +23,14 @@ from modeseek._core.docs import documented
 _SHORTEST_CHUNK = 200_000
 _LONGEST_CHUNK = 50_000_000  # so that Ctrl-C is answered promptly
 _CHUNKS_PER_THREAD = 16  # so that uneven chunks even out
+_MOST_PER_CORE = 4  # threads
 _READ_AHEAD = 4  # items
 
 Item = TypeVar("Item")
 
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
 _is_shared = ContextVar("is_shared", default=False)
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
 @documented()
@@ -65,6 +67,20 @@ def one_thread() -> Iterator[None]:
         _is_shared.reset(token)
 
 
+@contextmanager
+def keep_threads() -> Iterator[ThreadPoolExecutor]:
+    """Within the block, `run_chunks` uses one pool, as a thread's start can outlast a step."""
+    if pool := _pool.get():
+        yield pool
+        return
+    with ThreadPoolExecutor(_MOST_PER_CORE * count_threads(-1)) as pool:
+        token = _pool.set(pool)
+        try:
+            yield pool
+        finally:
+            _pool.reset(token)
+
+
 def get_listener() -> Callable[[float], None] | None:
     """The one that `report_progress` has set, if any."""
     return _listener.get()
@@ -78,7 +94,7 @@ def count_threads(n_jobs: int | None) -> int:
         return 1 if _is_shared.get() else cores
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise OptionError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    return min(n_jobs, 4 * cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    return min(n_jobs, _MOST_PER_CORE * cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
 
 def run_chunks(
@@ -110,9 +126,13 @@ def run_chunks(
     if n_helpers < 1:
         work(_listener.get())
         return
-    with ThreadPoolExecutor(n_helpers) as pool:
+    with keep_threads() as pool:
         helpers = [pool.submit(work, None) for _ in range(n_helpers)]
-        work(_listener.get())
+        try:
+            work(_listener.get())
+        finally:
+            helpers = [helper for helper in helpers if not helper.cancel()]  # one that never woke
+            wait(helpers)
         for helper in helpers:
             helper.result()
 

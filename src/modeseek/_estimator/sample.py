@@ -10,6 +10,7 @@ from modeseek._compile.jit import kernel
 from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_count
 from modeseek._estimator.blocks import Rows, as_rows, as_table
+from modeseek._estimator.tree import bounding_box
 
 MAX_CLUSTERS = 4096  # past which starts take minutes
 
@@ -71,9 +72,14 @@ def find_far_rows(points: Array, weights: Array) -> Array:
     some = points[np.searchsorted(weights.cumsum(), (np.arange(200) + 0.5) * (weights.sum() / 200))]
     low, high = np.sort(some, axis=0)[[round(200 * _FAR_SHARE), -1 - round(200 * _FAR_SHARE)]]
     spans = np.where(high > low, high - low, np.inf)
-    with np.errstate(over="ignore"):
-        beyond = (np.maximum(low - points, points - high) / spans).max(axis=1).clip(1, 1e300)
-    ordered = np.sort(beyond)
+
+    def measure(rows: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return (np.maximum(low - rows, rows - high) / spans).max(axis=1).clip(1, 1e300)
+
+    if measure(np.array(bounding_box(points))).max() <= _FAR_GAP:  # as is usual, and quick to tell
+        return np.zeros(len(points), bool)
+    ordered = np.sort(beyond := measure(points))
     gaps = np.flatnonzero(ordered[1:] > _FAR_GAP * ordered[:-1])
     is_far = beyond > (ordered[gaps[0]] if len(gaps) else np.inf)
     return is_far & (weights[is_far].sum() <= _FAR_SHARE * weights.sum())

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from modeseek._core.arrays import Array, to_unit_range
+from modeseek._core.threads import keep_threads
 from modeseek._estimator.blocks import find_largest
 from modeseek._estimator.counts import MOST_CLUSTERS
 from modeseek.classify._estimators import fit_plainly
@@ -20,6 +21,7 @@ _EXPLAINED = 0.8  # of the variance, short of which an automatic count goes on r
 _MOST_CLASSES = 10  # that an automatic count gives by default
 
 
+@keep_threads()
 def fit_classes(estimator: Clusterer, around: Neighbourhood) -> tuple[Palette, Any, Array]:
     """The palette that was fitted, a fitted copy of `estimator`, and the palette's scores."""
     palette, options = around.palette, estimator.get_params(deep=False)

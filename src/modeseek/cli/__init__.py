@@ -80,8 +80,15 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     warnings.filterwarnings("ignore", module="PIL")
     statuses: list[int] = []
-    # Compilers and decoders do not look for signals, so this thread does nothing else.
-    worker = threading.Thread(target=lambda: statuses.append(run(sys.argv[1:])), daemon=True)
+
+    def work() -> None:
+        statuses.append(run(sys.argv[1:]))
+
+    # CPython maps and unmaps memory for each call that crosses the end of a 16 kB block of frames,
+    # as loops in deep imports do. One large frame brings a block with room for all the rest.
+    work.__code__ = work.__code__.replace(co_stacksize=2**17)
+    # Compilers and decoders do not look for signals, so the main thread does nothing else.
+    worker = threading.Thread(target=work, daemon=True)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _abandon)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # by nohup

@@ -13,6 +13,7 @@ from modeseek._core.arrays import Array, is_lazy
 from modeseek._core.checks import OptionError, check_choice, check_count, check_positive
 from modeseek._core.docs import ROWS, documented
 from modeseek._core.options import Algorithm, Assignment, Device, Metric, PointKernel
+from modeseek._core.threads import keep_threads
 from modeseek._estimator.base import RowEstimator, warn_unconverged
 from modeseek.cluster._bandwidth import choose_bandwidth
 from modeseek.cluster._clustering import Clustering, Options
@@ -189,6 +190,7 @@ class MeanShift(ClusterMixin, RowEstimator):
             0, 1
         )
 
+    @keep_threads()
     def _fit_whole(self, all_points: Array, weights: Array, options: Options) -> None:
         counts = weights > 0
         points, weights = (

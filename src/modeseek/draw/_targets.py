@@ -98,7 +98,8 @@ def objects(frame: ArrayLike, labels: ArrayLike) -> NDArray[np.uint8]:
         An RGB picture.
     """
     picture, labels = np.array(_prepare(frame)[0]), np.asarray(labels)
-    tints, moves = np.array(list(map(ImageColor.getrgb, _COLOURS)), np.uint8), labels > 0
+    tints = np.array(list(map(ImageColor.getrgb, _COLOURS)), np.uint8)
+    moves = np.unravel_index(np.flatnonzero(labels > 0), labels.shape)  # a mask is far slower
     picture[moves] = picture[moves] // 2 + tints[(labels[moves] - 1) % len(tints)] // 2
     return picture
 

@@ -14,6 +14,7 @@ from modeseek._backends.row_chunks import map_rows
 from modeseek._core.arrays import Array
 from modeseek._core.checks import OptionError, check_choice, check_count, check_positive
 from modeseek._core.docs import ROWS, documented
+from modeseek._core.threads import keep_threads
 from modeseek._estimator.base import RowEstimator, warn_unconverged
 from modeseek._estimator.blocks import Rows, find_largest
 from modeseek._estimator.cmeans import Form, Solver
@@ -122,7 +123,8 @@ class FuzzyCMeans(ClusterMixin, RowEstimator):
         points, weights = self._read_training(X, sample_weight)
         settings = self._check_settings()
         self.fuzziness_ = settings.solver.form.fuzziness
-        self._fit(settings, points, weights)
+        with keep_threads():
+            self._fit(settings, points, weights)
         self.labels_, self.n_clusters_ = _harden(self.memberships_), self.memberships_.shape[1]
         self.n_iter_ = self._model.fit.n_iter
         if not self._model.fit.converged and self.tol:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from modeseek._core.arrays import Array
 from modeseek._core.checks import check_count, check_positive
 from modeseek._core.docs import ROWS, documented
+from modeseek._core.threads import keep_threads
 from modeseek._estimator.base import RowEstimator, warn_unconverged
 from modeseek._estimator.blocks import find_largest
 from modeseek._estimator.sample import as_generator, list_counts
@@ -46,9 +47,9 @@ class Mixture(DensityMixin, RowEstimator, ABC):
             Fitted.
         """
         points, weights = self._read_training(X, sample_weight)
-        self._keep(
-            self._fit(points, weights, self._list_counts(), as_generator(self.random_state)), points
-        )
+        with keep_threads():
+            best = self._fit(points, weights, self._list_counts(), as_generator(self.random_state))
+            self._keep(best, points)
         if self.tol and self.max_iter and not self.converged_:
             warn_unconverged(
                 f"the likelihood was still rising after max_iter={self.max_iter} steps"

@@ -16,8 +16,7 @@ from modeseek.io import Start, TimedFrame, Video
 
 MASK_NAMES = "mask_" + "[0-9]" * 6 + "*.png"
 
-_N_SAMPLES = 25  # frames from which a background is first learned
-_MOST_SURVEYED = 3000  # frames among which they are spread
+_MOST_SURVEYED = 3000  # frames, among which those of the first background are spread
 _SURVEYED_FOR_BOXES = 400  # as a target need not move to be followed
 
 
@@ -52,7 +51,7 @@ def label_frames(clip: Video) -> Iterator[tuple[TimedFrame, Array]]:
     """Each frame and the labels of what moves. A file is read twice, so no frames pile up."""
     ahead, behind = itertools.tee(clip.timed()) if clip.address else (clip.timed(), clip.timed())
     labels = ms.moving_objects(frame.pixels for frame in ahead)
-    return ((frame, found) for found, frame in zip(labels, behind, strict=False))
+    return read_ahead((frame, found) for found, frame in zip(labels, behind, strict=False))
 
 
 def write_mask(folder: Path, number: int, labels: Array) -> None:
@@ -85,6 +84,8 @@ def find_share_done(clip: Video, frame: TimedFrame) -> float:
 
 def _sample(clip: Video, most: int) -> Iterator[Array]:
     """Frames from all through a file. Any damage is left for the real pass to tell of."""
+    from modeseek._video.background import N_SAMPLES
+
     layouts = set()
     with suppress(ValueError):
         for frame in (
@@ -94,5 +95,5 @@ def _sample(clip: Video, most: int) -> Iterator[Array]:
             if len(layouts) > 1:
                 return
             length = min((frame.n_frames or most) - clip.start, most)
-            if (frame.number - clip.start) % max(length // _N_SAMPLES, 1) == 0:
+            if (frame.number - clip.start) % max(length // N_SAMPLES, 1) == 0:
                 yield frame.pixels
