@@ -10,6 +10,7 @@ import corners
 import films
 import fuzzy
 import gpu
+import growth
 import images
 import nuclei
 import points
@@ -31,7 +32,7 @@ SUITES = {
         *(tables.automatic, tables.no_clusters, tables.modes),
         *(fuzzy.iterations, fuzzy.starts, fuzzy.curves, fuzzy.contest, fuzzy.motion),
         *(classes.noise, classes.photographs, classes.brains, classes.pixels),
-        *(films.many_targets, films.still_camera, films.moving_camera),
+        *(films.many_targets, films.one_in_a_crowd, films.still_camera, films.moving_camera),
         *(tracking.trackers, tracking.frame_size, tracking.windows),
         *(
             corners.image_calls,
@@ -40,7 +41,7 @@ SUITES = {
             corners.awkward,
             corners.commands,
         ),
-        slowest.slowest,
+        *(slowest.slowest, growth.growth),
         *(viewer.viewer, streams.scene, streams.seams, streams.many_points, gpu.cuda),
     )
 }

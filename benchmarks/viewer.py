@@ -51,7 +51,6 @@ def viewing(path):
         try:
             page = tool.chromium.launch(executable_path=program).new_page()
             page.goto(server.stdout.readline())
-            page.wait_for_selector(".status:has-text('Regions')", timeout=90_000)
             yield page
         finally:
             server.terminate()
@@ -66,6 +65,7 @@ def viewer():
         with tempfile.TemporaryDirectory() as folder:
             picture.save(path := Path(folder, "photo.jpg"))
             with viewing(path) as page:
+                page.wait_for_selector(".status:has-text('Regions')", timeout=90_000)
                 page.evaluate(WATCH)
                 times = [change(page, "Spatial radius"), change(page, "Level of detail")]
                 page.get_by_role("tab", name="Filtered").click()
