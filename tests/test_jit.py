@@ -55,6 +55,17 @@ def test_imports_are_lazy(code, absent):
     assert subprocess.run([sys.executable, "-c", check], capture_output=True).returncode == 0
 
 
+def test_what_a_quick_import_skips_still_works():
+    code = (
+        "import sys; from modeseek.cli._quick_imports import import_sklearn; import_sklearn()\n"
+        "assert not {'pandas', 'scipy.stats'} & set(sys.modules)\n"
+        "import pandas, scipy.stats, sklearn.preprocessing as p\n"
+        "table = pandas.DataFrame({'a': scipy.stats.rankdata([5, 1, 3])})\n"
+        "print(p.PowerTransformer().set_output(transform='pandas').fit_transform(table).a.argmax())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0\n"
+
+
 def test_every_public_name_resolves():
     for module in (modeseek, modeseek.io):
         assert all(getattr(module, name) for name in module.__all__)

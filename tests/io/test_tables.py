@@ -1,4 +1,5 @@
 import gzip
+import io
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ import xlsxwriter
 from hypothesis import given, strategies as st
 
 import modeseek as ms
+from modeseek.io.tables._lines import Lines
 
 VALUES = [[1.5, 1200.0], [-2.25, 3.0], [0.125, 4.5]]
 ADDED = {"label": np.ma.array([0, 1, 2], mask=[0, 1, 0])}
@@ -376,3 +378,20 @@ def test_a_very_long_table_is_parsed_and_copied_as_a_short_one(tmp_path, monkeyp
     monkeypatch.setattr("modeseek.io.tables._write._find_plain_lines", lambda *_: None)
     ms.io.write_table(tmp_path / "slow.csv", {"z": values}, onto=table)
     assert (tmp_path / "quick.csv").read_bytes() == (tmp_path / "slow.csv").read_bytes()
+
+
+@given(st.lists(st.sampled_from(["a", "é", ",", "," * 300, "\n", "\r"]), min_size=1).map("".join))
+def test_lines_kept_as_bytes_are_pythons(text):
+    lines, expected = Lines(text), io.StringIO(text, newline="").readlines()
+    assert list(lines) == [lines[n] for n in range(len(lines))] == expected
+    assert lines[1:3] == expected[1:3]
+    assert lines.count_in_each(",").tolist() == [line.count(",") for line in expected]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_copy_keeps_percent_signs_and_line_ends(read, tmp_path, end):
+    rows = [f"{n}.5,{n}%,%s %d" for n in range(3000)]
+    table = read(end.join(["x,share,note", *rows]))
+    ms.io.write_table(tmp_path / "out.csv", {"label": np.arange(3000)}, onto=table)
+    expected = ["x,share,note,label", *(f"{row},{n}" for n, row in enumerate(rows)), ""]
+    assert (tmp_path / "out.csv").read_bytes().decode().split(end) == expected

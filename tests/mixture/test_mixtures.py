@@ -168,6 +168,19 @@ def test_splines_are_scipys():
     )
 
 
+@given(st.integers(1, 9), st.integers(1, 40))
+def test_projections_on_splines_are_those_of_the_full_matrix(n_classes, n_values):
+    rng = np.random.default_rng(n_values)
+    knots, values = np.pad(np.linspace(0, 1, 6), 3, "edge"), rng.random(n_values)
+    weights, coefficients = rng.random((n_classes, n_values)), rng.random((n_classes, 8))
+    matrix = BSpline.design_matrix(values, knots, 3).toarray()
+    np.testing.assert_allclose(
+        _spline_loops.project(_spline_loops.tabulate(values, knots), weights, coefficients, 0.1),
+        weights / (coefficients @ matrix.T + 0.1) @ matrix,
+        atol=1e-12,
+    )
+
+
 def test_wide_gaussians_follow_scikit_learns():
     rows = make_blobs(1500, 12, centers=5, cluster_std=4, random_state=0)[0]
     start = ms.GaussianMixture(5, max_iter=0).fit(rows)

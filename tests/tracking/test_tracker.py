@@ -124,6 +124,14 @@ def test_a_plain_target_is_kept_as_the_light_fades():
     assert overlaps(truth, states).min() > 0.8
 
 
+@pytest.mark.parametrize(("before", "after"), [(1, 0.4), (1, 0.6), (0.5, 1)])
+def test_a_plain_target_is_kept_when_a_light_is_switched(before, after):
+    truth = [(20 + 2 * n, 60, 24, 30) for n in range(40)]
+    states = ms.track(plain_film(truth, lambda n: before if n < 20 else after), truth[0])
+    assert overlaps(truth, states).min() > 0.8
+    assert not any(state.lost for state in states)
+
+
 @pytest.mark.parametrize("y", [20, 70, 120])
 def test_a_plain_target_that_slides_behind_a_wall_is_not_swapped_for_the_ground(y):
     truth = [(10 + 2 * n, y, 24, 24) for n in range(66)]
@@ -143,6 +151,11 @@ def test_a_plain_target_comes_out_of_hiding_at_its_full_size():
 def test_a_target_that_returns_larger_is_found():
     frames, truth = film([(40, 40, 30, 24, 0)] * 5 + [None] * 15 + [(170, 120, 48, 38, 0)] * 10)
     assert overlaps(truth, ms.track(frames, truth[0]))[-1] > 0.8
+
+
+def test_a_plain_target_that_returns_larger_regains_its_size():
+    truth = [(40, 60, 24, 24)] * 10 + [(0, 0, 0, 0)] * 10 + [(60, 50, 44, 44)] * 20
+    assert overlaps(truth[-1:], ms.track(plain_film(truth), truth[0])[-1:])[0] > 0.7
 
 
 def test_a_flat_disc_keeps_its_size():

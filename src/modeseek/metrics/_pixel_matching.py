@@ -3,6 +3,8 @@
 The pairs are never listed, since their count grows with the square of the image's size.
 """
 
+from typing import Any
+
 import numpy as np
 
 from modeseek._compile.jit import helper, kernel
@@ -54,7 +56,8 @@ def _augment(
         top, column = places[one, 0] - len(widths) // 2, places[one, 1]
         for row in range(max(top, 0), min(top + len(widths), (len(n_before) - 1) // n_columns)):
             width, start = widths[row - top], row * n_columns
-            other = find_root(unvisited, np.int64(n_before[start + max(column - width, 0)]))
+            first: Any = np.int64(n_before[start + max(column - width, 0)])
+            other = find_root(unvisited, first)
             stop = n_before[start + min(column + width + 1, n_columns)]
             while not is_done[roots[one]] and other < stop:
                 unvisited[other], parents[other] = other + 1, one

@@ -16,6 +16,9 @@ N_BINS = LEVELS**3
 
 _NATIVE = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32)))
 _RANGE_SAMPLES = 128  # along each side
+_LIGHT_SAMPLES = 40  # likewise
+_LEAST_DIMMING = 1.1  # a smaller change of light is followed by learning
+_MOST_DIMMING = 10  # and after a larger one the frame is blank
 
 
 class Crop(NamedTuple):
@@ -39,18 +42,31 @@ class Frame(NamedTuple):
     def crop(self, x: float, y: float, reach_x: float, reach_y: float) -> Crop:
         """At least the pixels within reach of a point, or else the nearest ones."""
         pixels, black, gain, left, top = self.pixels, self.black, self.gain, 0, 0
-        if pixels.flags.c_contiguous and pixels.dtype in _NATIVE:
+        # Kernels bin 8-bit values with no gain.
+        is_native = pixels.dtype in _NATIVE and (pixels.dtype != np.uint8 or gain == 1 / 256)
+        if pixels.flags.c_contiguous and is_native:
             pixels = pixels.view()
         else:
             top, bottom = span(y, reach_y, pixels.shape[0])
             left, right = span(x, reach_x, pixels.shape[1])
             pixels = pixels[top:bottom, left:right]
-            if pixels.dtype not in _NATIVE:  # whose values may lie outside the range of float32
+            if not is_native:  # its values may lie outside the range of float32
                 with np.errstate(over="ignore"):
                     pixels, black, gain = ((pixels - np.float64(black)) * gain).astype("f4"), 0, 1
             pixels = np.array(pixels, order="C")
         pixels.flags.writeable = False
         return Crop(pixels, left, top, np.float32(black), np.float32(gain))
+
+    def measure_dimming(self, earlier: "Frame") -> float:
+        """How many times brighter an earlier frame was, or 1 if the two are much alike."""
+        step = max(self.pixels.shape[:2]) // _LIGHT_SAMPLES + 1
+        with np.errstate(all="ignore"):
+            before, now = (
+                (np.median(one.pixels[::step, ::step, :3]) - np.float64(one.black)) * one.gain
+                for one in (earlier, self)
+            )
+            ratio = float(before / now)
+        return ratio if ratio > 0 and _LEAST_DIMMING < max(ratio, 1 / ratio) < _MOST_DIMMING else 1
 
 
 def span(middle: float, reach: float, length: int) -> tuple[int, int]:

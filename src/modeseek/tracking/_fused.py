@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from modeseek._core.arrays import Array
 from modeseek.tracking._colours import ColourModel
 from modeseek.tracking._features import describe_window
@@ -91,6 +93,7 @@ class FusedTracker:
         self._speed = 0.0  # in pixels a frame, lately
         self._searches: dict[float, Search] = {}
         self._emerging_until = 0
+        self._dimming = 1.0  # by which sudden changes of light have divided the values
         self._look_alikes, self._last_frame, self._has_left = LookAlikes(), frame, False
         self._n_searches, self._recent = 0, deque([pose], _MEMORY)
         self._n_sightings, self._confidence = 0, RunningConfidence(self._find_peak(frame, pose)[1])
@@ -103,7 +106,12 @@ class FusedTracker:
     def update(self, frame: Frame, others: Sequence[complex]) -> TrackState:
         expected = _within(frame, self._pose, *self._motion.predict())
         alikes = self._look_alikes.predict()
+        frame = frame._replace(gain=frame.gain * self._dimming)
         best = self._look_near(frame, expected, [*others, *alikes])
+        if best.score < _KEPT and (dimming := frame.measure_dimming(self._last_frame)) != 1:
+            relit = frame._replace(gain=frame.gain * dimming)
+            if (seen := self._look_near(relit, expected, [*others, *alikes])).score >= _FOUND:
+                frame, best, self._dimming = relit, seen, self._dimming * dimming
         is_inside = _share_inside(frame, best.pose) > _LEAST_INSIDE
         if (
             best.score >= (_FOUND if self._has_left else _RESUMED if self.state.lost else _KEPT)
@@ -148,10 +156,11 @@ class FusedTracker:
         self._last_frame, self._has_left = frame, False
         if self._n_searches >= _PATIENCE and sighting.pose.width == self._pose.width:
             self._emerging_until = self._n_sightings + _EMERGING
-        is_emerging = self._n_sightings < self._emerging_until
-        self._pose = (
-            sighting.pose if is_emerging or is_crowded else self._shape.refit(frame, sighting.pose)
-        )
+        self._pose = sighting.pose
+        if self._n_sightings < self._emerging_until and self._overflows(frame):
+            self._emerging_until = 0  # it is larger than it was, and not partly hidden
+        if not is_crowded and self._n_sightings >= self._emerging_until:
+            self._pose = self._shape.refit(frame, self._pose)
         self._speed = abs(self._pose.place - self._recent[0].place) / len(self._recent)
         self._recent.append(self._pose)
         self._n_sightings += 1
@@ -163,6 +172,11 @@ class FusedTracker:
             self._template.learn(self._describe(frame, self._pose)[1])
         self._confidence.learn(sighting.peak)
         self._searches, self._n_searches = {}, 0
+
+    def _overflows(self, frame: Frame) -> bool:
+        """Whether the target's colours reach well past its box."""
+        larger = np.log([[max(_OTHER_SIZES), max(_OTHER_SIZES), 1]])
+        return self._colours.sample(frame, self._pose, larger, 8).mean() > _DISTINCTIVE
 
     def _look(self, frame: Frame, pose: Pose) -> Sighting:
         return self._sight(frame, pose, *self._find_peak(frame, pose))

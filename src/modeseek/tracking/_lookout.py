@@ -37,7 +37,7 @@ class Lookout:
         for x, y, width, height in (earlier.box, target.box):
             changes[self._span(y, height), self._span(x, width)] = 0
         is_still = np.count_nonzero(changes > _STIRRED) <= _MOST_STIRRED * changes.size
-        return is_still and np.count_nonzero(changes > _CHANGED) >= _LEAST_CHANGED
+        return bool(is_still and np.count_nonzero(changes > _CHANGED) >= _LEAST_CHANGED)
 
     def _sample(self, pixels: Array) -> Array:
         return pixels[:: self._step, :: self._step, min(1, pixels.shape[2] - 1)].copy()

@@ -46,9 +46,8 @@ class Lines(Sequence[Any]):
     def count_in_each(self, character: str) -> Array:
         """How often an ASCII character is in each line."""
         is_it = (self.codes == ord(character)).view(np.uint8)
-        found = np.add.reduceat(is_it, self.starts[:-1], dtype=np.uint8).astype(
-            np.int64
-        )  # for speed
+        # Sums of bytes are much the quickest.
+        found = np.add.reduceat(is_it, self.starts[:-1], dtype=np.uint8).astype(np.int64)
         for line in np.flatnonzero(np.diff(self.starts) > 255):  # whose count may have wrapped
             found[line] = self._data.count(ord(character), *self.starts[line : line + 2])
         return found

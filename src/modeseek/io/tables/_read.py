@@ -15,7 +15,7 @@ from modeseek._core.checks import OptionError, check_choice, check_row_count
 from modeseek._core.docs import documented
 from modeseek.io.files import PathLike, name_format, reading
 from modeseek.io.tables._layout import Layout, find_delimiter, find_layout, split_lines
-from modeseek.io.tables._lines import Lines
+from modeseek.io.tables._lines import NEWLINE, Lines
 from modeseek.io.tables._numbers import Decimal, is_number
 from modeseek.io.tables._parquet import is_parquet, read_parquet
 from modeseek.io.tables._rows import LazyRows, Row, count_cells
@@ -113,6 +113,8 @@ def _read_text(
         split: Any = rows.head if isinstance(rows, LazyRows) else rows
         split[layout.header] = ("", *rows[layout.header])  # R gives its row names no heading
     line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    if lines[0].endswith("\r") and NEWLINE not in lines.codes:  # which `csv` might leave unquoted
+        line_end = "\r"
     style = TextStyle(chosen, encoding, line_end, has_quoting)
     return Table(path, rows, layout, style, decimal=decimal, line_numbers=numbers)
 
