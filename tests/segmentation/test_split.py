@@ -45,6 +45,13 @@ def test_objects_are_found_with_no_option(image):
     assert ms.metrics.object_f1(np.pad(GRID, (len(image) - len(GRID)) // 2), labels) == 1
 
 
+def test_dim_objects_in_a_chain_of_bright_ones_are_found():
+    truth = discs((90, 230), [(45 + 6 * (-1) ** n, 30 + 24 * n) for n in range(8)], 14)
+    image = ndimage.gaussian_filter(np.where(truth % 2, 200.0, 90) * (truth > 0), 1)
+    labels = ms.split_touching(image + 4 * NOISE[:90, :230])
+    assert ms.metrics.object_f1(truth, labels) == 1
+
+
 @pytest.mark.parametrize("shape", [(256, 256), (30, 60, 60)])
 def test_noise_alone_has_no_object(shape):
     rng = np.random.default_rng(1)

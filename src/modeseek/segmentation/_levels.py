@@ -5,6 +5,7 @@ outline by how steep the image is there, and more if it is rounded. The objects 
 within another, that earn most together.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,10 @@ _OBJECT_COST = 38.0  # what a set must earn, besides the cost of its faces
 _WEAKEST = 0.08  # of the usual object's slope, under which a set is haze or debris
 _MOST_FACES = 16  # over the size to the power 2/3; a ball has 7, and noise far more
 _FLOOR = 4.0  # noises above the darkest twentieth, under which is only ground
+# Of an object that a brighter one outshines:
+_HALO = 2  # pixels round the brighter one that are no part of it
+_LEAST_LIKENESS = 0.4  # its size and its height, as shares of the usual object's
+_LEAST_ROUNDNESS = 0.85
 # In a volume, faces are too cheap to tell noise by, and a set must stand clear of the median.
 _LEAST_HEIGHT = 2.5  # noises
 _LEAST_EXCESS = 400.0  # noises beyond that, summed over its voxels
@@ -54,13 +59,13 @@ class Found(NamedTuple):
 
 def find_bright_objects(shades: Array, like: Raster, min_size: int, max_size: float) -> Found:
     """In a grid of float32. Sets of over `max_size` pixels are not considered."""
-    places, labels = np.flatnonzero(like.valid), np.zeros(like.grid, np.int32)
+    places = np.flatnonzero(like.valid)
     places, is_solid = places[:: len(places) // _N_SAMPLES | 1], like.grid[0] > 1
     steps = np.maximum(like.steps, (_SLICE_STRETCH, 1, 1))
     smooth = gaussian_blur(shades, _BLUR, like._replace(spacing=tuple(steps)))
     low, median, high = _find_percentiles(smooth.take(places))
     if not (contrast := high - median or np.ptp(smooth[like.valid])):
-        return Found(labels, 0.0, None)
+        return Found(np.zeros(like.grid, np.int32), 0.0, None)
     noise = float32(np.hypot(_measure_noise(smooth, places), _FAINTEST * contrast))
     # Thresholds crowd near the ground, where dim objects are.
     heights = np.maximum(smooth - low, 0)
@@ -68,17 +73,15 @@ def find_bright_objects(shades: Array, like: Raster, min_size: int, max_size: fl
     levels *= like.valid
     levels *= (_N_LEVELS - 1) / max(levels.max(), 1e-9)
     slopes, rules = (1 / (noise * like.steps)).astype(float32), _SOLID if is_solid else _FLAT
-    earnings = _choose_sets(
-        levels.astype(np.uint8),
-        smooth,
-        like.valid,
-        slopes,
-        rules,
-        min_size,
-        float(max_size),
-        labels.ravel(),
-    )
+
+    def choose(levels: Array, valid: Array, least: int) -> tuple[Labels, float]:
+        labels, limits = np.zeros(like.grid, np.int32), (least, float(max_size))
+        return labels, _choose_sets(levels, smooth, valid, slopes, rules, *limits, labels.ravel())
+
+    labels, earnings = choose(levels := levels.astype(np.uint8), like.valid, min_size)
     if not is_solid:
+        if labels.any():
+            labels += _find_outshone(labels, levels, heights, like.valid, choose)
         return Found(labels, earnings, None)
     excess = np.bincount(labels.ravel(), (smooth - (median + _LEAST_HEIGHT * noise)).ravel())
     n_chosen = int(np.count_nonzero(labels))
@@ -88,6 +91,30 @@ def find_bright_objects(shades: Array, like: Raster, min_size: int, max_size: fl
     return Found(
         labels, earnings, brightness / brightness[labels > 0].mean() if labels.any() else None
     )
+
+
+def _find_outshone(
+    labels: Labels,
+    levels: Array,
+    heights: Array,
+    valid: Array,
+    choose: Callable[[Array, Array, int], tuple[Labels, float]],
+) -> Labels:
+    """Dim objects that touch the chosen ones, and so are sets only once those are taken away."""
+    is_free, inside = valid & (labels == 0), np.flatnonzero(labels)
+    for lines in (is_free[0], is_free[0].T) * _HALO:
+        lines[1:] &= lines[:-1]
+        lines[:-1] &= lines[1:]
+    sizes = np.bincount(labels.take(inside))
+    usual_height = _find_percentiles(heights.take(inside[:: len(inside) // _N_SAMPLES + 1]))[1]
+    is_candidate = is_free & (heights > _LEAST_LIKENESS * usual_height)
+    least_size = int(_LEAST_LIKENESS * np.median(sizes[sizes > 0]))
+    more, _ = choose(levels * is_candidate, is_free, least_size)
+    if not more.any():
+        return more
+    is_round = measure_roundness(more)[1] > _LEAST_ROUNDNESS
+    is_round[0] = False
+    return (is_round * (np.arange(len(is_round)) + len(sizes))).astype(np.int32).take(more)
 
 
 def _find_percentiles(values: Array) -> Array:
