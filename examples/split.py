@@ -1,20 +1,24 @@
 """
-Touching objects
-================
+Touching nuclei
+===============
 
-Count discs that touch.
+Count generated nuclei that touch, differ in brightness and lie in uneven light.
 """
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
+from skimage import draw
 
 import modeseek as ms
 
 rng = np.random.default_rng(4)
-centres = np.indices((4, 6)).reshape(2, -1).T * 56 + 50 + rng.uniform(-8, 8, (24, 2))
-distances = np.linalg.norm(np.indices((270, 380)).T[..., None, :] - centres, axis=-1)
-discs = (distances < rng.uniform(22, 33, 24)).any(axis=-1).T
-image = rng.normal(np.where(discs, 170, 70), 14)
+image = np.zeros((240, 320))
+for row, column in np.indices((6, 8)).reshape(2, -1).T * 37 + 29 + rng.uniform(-7, 7, (48, 2)):
+    radii, turn = rng.uniform((11, 14), (15, 20)), rng.uniform(0, np.pi)
+    image[draw.ellipse(row, column, *radii, image.shape, turn)] = rng.uniform(70, 160)
+grain = 1 + gaussian_filter(rng.normal(size=image.shape), 1.5) / 2
+image = rng.poisson(gaussian_filter(image * grain, 1) + np.linspace(10, 50, 320))
 
 labels = ms.split_touching(image)
-print(labels.max(), "discs")
-ms.io.write_image("split.jpg", ms.draw.side_by_side(image, ms.draw.random_colors(labels)))
+print(labels.max(), "of 48 nuclei")
+ms.io.write_image("split.jpg", ms.draw.boundaries(labels, image))

@@ -3,6 +3,7 @@
 import pickle
 import sys
 import types
+from functools import partial
 
 import numpy as np
 import pytest
@@ -32,6 +33,12 @@ def test_opencv_filter_is_bit_exact(shape, sp, sr, levels):
     image[:, : shape[1] * 2 // 3] //= 8  # so that some pixels are far from any edge
     found = ms.opencv.pyrMeanShiftFiltering(image, sp, sr, maxLevel=levels, device="cuda")
     assert_array_equal(found, ms.opencv.pyrMeanShiftFiltering(image, sp, sr, maxLevel=levels))
+
+
+def test_opencv_filter_sums_a_tall_white_window():
+    image = 255 - PHOTO[:36, :4] // 16
+    call = partial(ms.opencv.pyrMeanShiftFiltering, image, 40, 500, None, 0, (1, 1, 0))
+    assert_array_equal(call(device="cuda"), call())
 
 
 FILTERS = [
