@@ -62,7 +62,7 @@ def climb_pixels(
     states = np.empty((_BATCH, 3 + n_bands), float32)
     sums = np.empty((_BATCH, 4 + (n_bands + 3) // 4 * 4), float32)
     moving = np.empty(_BATCH, np.uint64)
-    squared_offsets = np.empty(planes.shape[1] + LANES, float32)
+    squared_offsets = np.empty(2 * planes.shape[1] + LANES, float32)
     (front, top, left), (_, rows, columns) = density.corner, density.sides
     for first in range(0, len(shifts), _BATCH):
         n_pixels, n_moving, i = min(_BATCH, len(shifts) - first), 0, 0
@@ -70,7 +70,7 @@ def climb_pixels(
             line, column = divmod(start + first + i, columns)
             z, y, x = front + line // rows, top + line % rows, left + column
             count = min(LANES, columns - column, n_pixels - i)
-            _sum_first_windows(density, z, y, x, sums[i : i + count])
+            _sum_first_windows(density, z, y, x, squared_offsets, sums[i : i + count])
             for place in range(x, x + count):
                 origins[i, 0], origins[i, 1], origins[i, 2] = z, y, place
                 states[i, 0] = states[i, 1] = states[i, 2] = 0
@@ -118,7 +118,12 @@ def move(density: PixelDensity, state: NDArray[float32], sums: NDArray[float32])
 
 @helper
 def _sum_first_windows(
-    density: PixelDensity, z: int, y: int, x: int, sums: NDArray[float32]
+    density: PixelDensity,
+    z: int,
+    y: int,
+    x: int,
+    squared_offsets: NDArray[float32],
+    sums: NDArray[float32],
 ) -> None:
     """`_sum_window` for pixels along a row that have not moved yet, one to a lane.
 
@@ -136,6 +141,8 @@ def _sum_first_windows(
         simd.store(centre, band * LANES, value)
         simd.store(band_sums, band * LANES, zero)
     deep, high, wide = int(density.radii[0]), int(density.radii[1]), int(density.radii[2])
+    for dy in range(-high, high + 1):
+        squared_offsets[index(high + dy)] = float32(dy * dy) * weights[1]
     for dz in range(max(-deep, -z), min(deep + 1, depth - z)):
         for dx in range(max(-wide, 1 - LANES - x), min(wide + 1, density.columns - x)):
             across = float32(dx * dx) * weights[2] + float32(dz * dz) * weights[0]
@@ -143,12 +150,17 @@ def _sum_first_windows(
             reach = min(int(math.sqrt(room / weights[1])), high)
             is_inside = (lane > -1 - x - dx) & (lane < density.columns - x - dx)
             beside, column = simd.where(is_inside, simd.splat(across, zero), MASKED), zero
-            for dy in range(max(-reach, -y), min(reach + 1, rows - y)):
-                at = ((z + dz) * rows + y + dy) * line + x + dx
+            top, bottom = max(-reach, -y), min(reach, rows - 1 - y)
+            at, running = ((z + dz) * rows + y + top) * line + x + dx, zero
+            end, offset = at + (bottom - top + 1) * line, high + top
+            while at < end:
                 distance = _subtract(density, at, centre, differences)
-                weight = weigh(density, beside + float32(dy * dy) * weights[1], distance)
+                weight = weigh(density, beside + squared_offsets[index(offset)], distance)
                 _accumulate(band_sums, differences, weight, n_bands)
-                column, sum_y = column + weight, simd.multiply_add(weight, dy, sum_y)
+                column += weight
+                running += column  # weighs each row by its distance from the end
+                at, offset = at + line, offset + 1
+            sum_y += column * (bottom + 1) - running
             total += column
             sum_z, sum_x = (
                 simd.multiply_add(column, dz, sum_z),
