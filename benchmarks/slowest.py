@@ -37,6 +37,10 @@ def slowest():
                 header="a,b,c,d",
                 comments="",
             )
+        named = Path(folder, "named.csv")
+        pd.DataFrame(make_blobs(200_000, 4, random_state=0)[0], columns=list("abcd")).rename(
+            "site {}".format
+        ).to_csv(named, index_label="site")
         for name, ours, peer in [
             (
                 "FuzzyCMeans(10, fuzziness=1.3), 15,000 x 40, 20 steps; scikit-fuzzy",
@@ -62,6 +66,11 @@ def slowest():
                 "read_table, 200,000 x 4; pandas",
                 partial(read_numbers, table),
                 partial(pd.read_csv, table),
+            ),
+            (
+                "the same, with a name for each row and 17 digits",
+                partial(read_numbers, named),
+                partial(pd.read_csv, named),
             ),
         ]:
             race(name, seconds(ours, budget=1), seconds(peer, budget=1))

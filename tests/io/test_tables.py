@@ -8,10 +8,11 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 import xlsxwriter
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 
 import modeseek as ms
 from modeseek.io.tables._lines import Lines
+from modeseek.io.tables._scan import parse_decimals
 
 VALUES = [[1.5, 1200.0], [-2.25, 3.0], [0.125, 4.5]]
 ADDED = {"label": np.ma.array([0, 1, 2], mask=[0, 1, 0])}
@@ -378,6 +379,39 @@ def test_a_very_long_table_is_parsed_and_copied_as_a_short_one(tmp_path, monkeyp
     monkeypatch.setattr("modeseek.io.tables._write._find_plain_lines", lambda *_: None)
     ms.io.write_table(tmp_path / "slow.csv", {"z": values}, onto=table)
     assert (tmp_path / "quick.csv").read_bytes() == (tmp_path / "slow.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["site {}", "é{}", "{}"])
+def test_a_long_table_of_named_rows_loses_only_its_notes_headers_and_total(read, name):
+    rows = [f"{name.format(n)},{n}.5,2" for n in range(3000)]
+    between = ["", "# second visit", "site,x,y"]
+    table = read(
+        "\n".join(["site,x,y", *rows[:2500], *between, *rows[2500:], "Total,4500000,6000"])
+    )
+    np.testing.assert_array_equal(table.numbers(1), np.arange(3000) + 0.5)
+
+
+def scan(cells):
+    lines = Lines("\n".join(cells))
+    values, left = parse_decimals(lines.codes, lines.starts[:-1], ",", [0])
+    return np.delete(values[:, 0], left), np.delete(cells, left)
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.18e}", "{:.15G}", "{:.5f}"])
+def test_numbers_as_programs_write_them_are_scanned_exactly(form):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=20_000) * 10.0 ** rng.integers(-30, 12, 20_000)
+    values, cells = scan([form.format(number) for number in numbers.tolist()])
+    assert len(cells) > 19_900
+    assert values.tolist() == list(map(float, cells))
+
+
+@given(st.from_regex(r"-?[0-9]{0,22}\.?[0-9]{0,22}([eE][-+]?[0-9]{0,4})?", fullmatch=True))
+@example("9007199254740993")  # halfway between two floats
+@example("1e23")
+def test_a_cell_is_scanned_as_python_reads_it_or_left(cell):
+    values, cells = scan([cell, "1"])
+    np.testing.assert_array_equal(values, [float(one or "nan") for one in cells])
 
 
 @given(st.lists(st.sampled_from(["a", "é", ",", "," * 300, "\n", "\r"]), min_size=1).map("".join))

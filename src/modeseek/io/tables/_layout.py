@@ -83,7 +83,8 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
         stop -= 1
     if header is None:
         return Layout(None, used[start:stop], width)
-    suspects = doubtful if header in doubtful else range(len(rows))
+    suspects = list_unusual_rows(rows, re.compile("^" + re.escape(str(rows[header][0]))))
+    suspects = suspects if header in suspects else range(len(rows))
     repeats = {number for number in suspects if number > header and rows[number] == rows[header]}
     return Layout(header, without(used[start:stop], repeats), width)
 

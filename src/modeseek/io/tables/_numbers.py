@@ -14,7 +14,7 @@ _SIGNS = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥°"))
 _GAP = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _TRAILING_MINUS = re.compile(r"^(.*[\d%]) ?-$")  # as SAP and other ledgers write it
 _NO_CENTS = re.compile(r"(?<=\d)[.,]-$")  # a price such as 12,-
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _INFINITY = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
 # Commas may group in twos, as in India; points may not, or an IP address would be a number.
 _GRAMMARS = {

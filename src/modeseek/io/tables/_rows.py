@@ -1,5 +1,7 @@
 """The rows of a long text table, kept as lines and split only when they are asked for."""
 
+import re
+import string
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,6 +14,9 @@ from modeseek.io.tables._lines import Lines
 Row: TypeAlias = Sequence[Any]
 
 _LONG = 50_000  # lines, from which compiled loops repay their loading
+_MOST_FETCHED = 0.1  # of the lines, past which one by one costs more than all at once
+_IS_LETTER = np.isin(np.arange(256), list(string.ascii_letters.encode()))  # by byte
+_STARTS_NUMBER = np.isin(np.arange(256), list(b"-0123456789"))
 
 
 class LazyRows(Sequence[Any]):
@@ -42,6 +47,11 @@ class LazyRows(Sequence[Any]):
         widths[: len(self.head)] = list(map(len, self.head))
         return widths
 
+    @cached_property
+    def first_cells(self) -> list[str]:
+        """Of each line, with any quotes left in."""
+        return [line.partition(self.delimiter)[0] for line in self.lines]
+
     def parse(self, numbers: Sequence[int], columns: list[int]) -> Array | None:
         """These cells, if each is a plain number with a decimal point."""
         first, stop = numbers[0], numbers[-1] + 1
@@ -50,12 +60,18 @@ class LazyRows(Sequence[Any]):
             from modeseek.io.tables._scan import parse_decimals
 
             starts = self.lines.starts[first:stop]
-            if (
-                values := parse_decimals(self.lines.codes, starts, self.delimiter, columns)
-            ) is not None:
+            values, left = parse_decimals(self.lines.codes, starts, self.delimiter, columns)
+            if not len(left):
                 return values
+            if len(left) < _MOST_FETCHED * len(numbers):
+                rest = self._load([self.lines[first + line] for line in left], columns)
+                if rest is not None:
+                    values[left] = rest
+                return None if rest is None else values
         lines = self.lines[first:stop]
-        lines = lines if is_run else [lines[number - first] for number in numbers]
+        return self._load(lines if is_run else [lines[n - first] for n in numbers], columns)
+
+    def _load(self, lines: list[str], columns: list[int]) -> Array | None:
         options: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
         try:
             return np.loadtxt(lines, delimiter=self.delimiter, usecols=columns, **options)
@@ -68,11 +84,18 @@ def count_cells(rows: Sequence[Any]) -> Array:
     return rows.widths if isinstance(rows, LazyRows) else np.fromiter(map(len, rows), int)
 
 
-def list_unusual_rows(rows: Sequence[Row]) -> Sequence[int]:
-    """The rows that may be blank, notes, headings or totals: all, unless that is quick to tell."""
+def list_unusual_rows(rows: Sequence[Row], label: re.Pattern[str] | None = None) -> Sequence[int]:
+    """The rows that may be blank or notes, or start with a word and a cell that holds `label`.
+
+    They are all the rows, unless that is quick to tell.
+    """
     if not isinstance(rows, LazyRows):
         return range(len(rows))
     firsts = rows.lines.codes[rows.lines.starts[:-1]]
-    return np.flatnonzero(
-        ((firsts < ord("0")) & (firsts != ord("-"))) | (firsts > ord("9"))
-    ).tolist()
+    is_word = _IS_LETTER[firsts]
+    is_unusual = ~(is_word | _STARTS_NUMBER[firsts])
+    if label and np.count_nonzero(is_word) < _MOST_FETCHED * len(rows):
+        is_unusual |= is_word
+    elif label and (found := set(filter(label.search, set(rows.first_cells)))):
+        is_unusual |= is_word & [cell in found for cell in rows.first_cells]
+    return np.flatnonzero(is_unusual).tolist()

@@ -51,7 +51,8 @@ def _find_suspects(table: Table) -> dict[int, str]:
     # A label comes first in its row, unless the last rows show another column to hold it.
     ending = (cell for number in data[-3:] for cell in table.rows[number][1:])
     is_later = any(isinstance(cell, str) and _SUMMARY.search(cell) for cell in ending)
-    for number in data if is_later else list_unusual_rows(cast(Sequence[Row], table.rows)):
+    rows = cast(Sequence[Row], table.rows)
+    for number in data if is_later else list_unusual_rows(rows, _SUMMARY):
         for cell in itertools.islice(filter(None, table.rows[number]), None if is_later else 1):
             if isinstance(cell, str) and _SUMMARY.search(cell) and number in is_data:
                 labels[number] = cell.strip().casefold()
