@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from modeseek.io.tables._header import starts_with_header
 from modeseek.io.tables._numbers import Decimal, is_missing, is_number
-from modeseek.io.tables._rows import Row, list_unusual_rows
+from modeseek.io.tables._rows import Row, find_stem, list_unusual_rows
 
 _SAMPLE_ROWS = 200  # that show a file's layout
 _MAX_TITLE_ROWS = 60  # as many as an instrument's preamble has
@@ -83,7 +83,8 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
         stop -= 1
     if header is None:
         return Layout(None, used[start:stop], width)
-    suspects = list_unusual_rows(rows, re.compile("^" + re.escape(str(rows[header][0]))))
+    stem = re.escape(find_stem(str(rows[header][0])))
+    suspects = list_unusual_rows(rows, re.compile(f"^{stem}$"))
     suspects = suspects if header in suspects else range(len(rows))
     repeats = {number for number in suspects if number > header and rows[number] == rows[header]}
     return Layout(header, without(used[start:stop], repeats), width)

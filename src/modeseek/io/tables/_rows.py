@@ -48,9 +48,9 @@ class LazyRows(Sequence[Any]):
         return widths
 
     @cached_property
-    def first_cells(self) -> list[str]:
-        """Of each line, with any quotes left in."""
-        return [line.partition(self.delimiter)[0] for line in self.lines]
+    def stems(self) -> list[str]:
+        """The `find_stem` of each line's first cell, with any quotes left in."""
+        return [find_stem(line.partition(self.delimiter)[0]) for line in self.lines]
 
     def parse(self, numbers: Sequence[int], columns: list[int]) -> Array | None:
         """These cells, if each is a plain number with a decimal point."""
@@ -79,13 +79,18 @@ class LazyRows(Sequence[Any]):
             return None
 
 
+def find_stem(name: str) -> str:
+    """A name less the number at its end, since many rows then share it."""
+    return name.rstrip("0123456789\r\n")
+
+
 def count_cells(rows: Sequence[Any]) -> Array:
     """In each row."""
     return rows.widths if isinstance(rows, LazyRows) else np.fromiter(map(len, rows), int)
 
 
 def list_unusual_rows(rows: Sequence[Row], label: re.Pattern[str] | None = None) -> Sequence[int]:
-    """The rows that may be blank or notes, or start with a word and a cell that holds `label`.
+    """The rows that may be blank or notes, or whose first cell is a word with `label` in its stem.
 
     They are all the rows, unless that is quick to tell.
     """
@@ -96,6 +101,6 @@ def list_unusual_rows(rows: Sequence[Row], label: re.Pattern[str] | None = None)
     is_unusual = ~(is_word | _STARTS_NUMBER[firsts])
     if label and np.count_nonzero(is_word) < _MOST_FETCHED * len(rows):
         is_unusual |= is_word
-    elif label and (found := set(filter(label.search, set(rows.first_cells)))):
-        is_unusual |= is_word & [cell in found for cell in rows.first_cells]
+    elif label and (found := set(filter(label.search, set(rows.stems)))):
+        is_unusual |= is_word & [stem in found for stem in rows.stems]
     return np.flatnonzero(is_unusual).tolist()
