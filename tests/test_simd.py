@@ -61,8 +61,9 @@ def test_results_hold_with_the_narrowest_registers():
 import cv2, numpy as np, modeseek as ms
 from skimage import data
 image = data.astronaut()[:60, 150:250]
-expected = cv2.pyrMeanShiftFiltering(image, 9, 30)
-assert (ms.opencv.pyrMeanShiftFiltering(image, 9, 30) == expected).all()
+for sr in (30, 300):  # which take lanes of 16 and of 32 bits
+    expected = cv2.pyrMeanShiftFiltering(image, 9, sr)
+    assert (ms.opencv.pyrMeanShiftFiltering(image, 9, sr) == expected).all()
 filtered = ms.mean_shift_filter(image)
 assert (ms.mean_shift_filter(image[:, ::-1]) == filtered[:, ::-1]).all()
 print(filtered.mean())

@@ -299,6 +299,9 @@ def totals(_: Any, vectors: Any) -> _Lowering:
                 pairs = zip(parts[::2], parts[1::2], strict=True)
                 parts = [fold(a, b, 2 * width, run) for a, b in pairs]
             run //= 2
+        while len(parts) > 1:  # there were more vectors than lanes
+            lanes, pairs = range(2 * parts[0].type.count), zip(parts[::2], parts[1::2], strict=True)
+            parts = [_shuffle(builder, a, b, list(lanes)) for a, b in pairs]
         return parts[0]
 
     return VectorType(vector.element, len(vectors))(vectors), emit
