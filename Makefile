@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/modeseek demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
