@@ -49,11 +49,11 @@ class LazyRows(Sequence[Any]):
 
     @cached_property
     def stems(self) -> list[str]:
-        """The `find_stem` of each line's first cell, with any quotes left in."""
+        """Each line's first cell, less any number at its end. Quotes are left in."""
         return [find_stem(line.partition(self.delimiter)[0]) for line in self.lines]
 
     def parse(self, numbers: Sequence[int], columns: list[int]) -> Array | None:
-        """These cells, if each is a plain number with a decimal point."""
+        """These cells, or None if one is not a plain number. An empty one may come as NaN."""
         first, stop = numbers[0], numbers[-1] + 1
         is_run = len(numbers) == stop - first
         if is_run and len(numbers) >= _LONG and not self.lines.has_quotes(first):
@@ -65,9 +65,10 @@ class LazyRows(Sequence[Any]):
                 return values
             if len(left) < _MOST_FETCHED * len(numbers):
                 rest = self._load([self.lines[first + line] for line in left], columns)
-                if rest is not None:
-                    values[left] = rest
-                return None if rest is None else values
+                if rest is None:
+                    return None
+                values[left] = rest
+                return values
         lines = self.lines[first:stop]
         return self._load(lines if is_run else [lines[n - first] for n in numbers], columns)
 
@@ -80,7 +81,7 @@ class LazyRows(Sequence[Any]):
 
 
 def find_stem(name: str) -> str:
-    """A name less the number at its end, since many rows then share it."""
+    """A name less its final number: "site12" gives "site", which many rows share."""
     return name.rstrip("0123456789\r\n")
 
 
@@ -90,9 +91,10 @@ def count_cells(rows: Sequence[Any]) -> Array:
 
 
 def list_unusual_rows(rows: Sequence[Row], label: re.Pattern[str] | None = None) -> Sequence[int]:
-    """The rows that may be blank or notes, or whose first cell is a word with `label` in its stem.
+    """The rows to look at one by one: those that may be blank or notes, or may start with `label`.
 
-    They are all the rows, unless that is quick to tell.
+    `label` is sought in the first cell, less any number at its end. Rows that are already split
+    are all listed, as there is no quicker way to tell.
     """
     if not isinstance(rows, LazyRows):
         return range(len(rows))
